@@ -1,0 +1,55 @@
+# Every target sets up .venv by itself. docs/contributing.md describes them.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+# One file at a time on each core, so each gets one thread.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto
+
+.PHONY: book test lint test-browser test-slow bench page preview export colab-check clean
+
+book: $(READY)
+	$(BIN)/python -m tools.build
+
+test: lint
+	$(PYTEST) --dist=loadfile --nbval-lax nbs tests
+
+lint: $(READY)
+	$(BIN)/python -m tools.export --check
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-browser: $(READY)
+	@$(BIN)/python -m tools.browser
+	$(MAKE) book
+	$(PYTEST) -m browser tests/book
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
+
+bench: $(READY)
+	@set -e; for script in benchmarks/[!_]*.py; do echo "== $$script"; $(BIN)/python $$script; done
+
+page: $(READY)
+	$(BIN)/python -m tools.outputs $(PAGE)
+
+preview: $(READY)
+	$(BIN)/python -m tools.preview $(PAGE)
+
+export: $(READY)
+	$(BIN)/python -m tools.export
+
+colab-check: $(READY)
+	$(BIN)/python -m tools.colab_check $(PAGE)
+
+clean:
+	rm -rf _build
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@# matplotlib warns while it lists the fonts, which would fail the first page.
+	$(BIN)/python -c 'import matplotlib.font_manager'
+	touch $@

@@ -1,0 +1,50 @@
+title: ssl-book
+author: the ssl-book contributors
+copyright: "2026"
+exclude_patterns: [".*", _build, "**.ipynb_checkpoints"]
+
+execute:
+  # tools/site.py runs the notebooks under nbval instead, several at a time.
+  execute_notebooks: "off"
+  stderr_output: warn
+
+parse:
+  # Only what JupyterLab and Colab render too.
+  myst_enable_extensions: [dollarmath]
+
+# The address comes from the variable REPOSITORY_URL: see docs/publishing.md.
+repository:
+  url: ""
+
+latex:
+  use_jupyterbook_latex: false
+
+sphinx:
+  local_extensions:
+    tools.site: .
+  recursive_update: true
+  config:
+    # Jupyter Book's usual list includes Thebe, whose script fails on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx-mathjax-offline
+      - tools.site
+    include_patterns: ["nbs/**.ipynb", "docs/**.md"]
+    suppress_warnings: [myst.domains]
+    myst_heading_anchors: 4
+    nb_merge_streams: true
+    nb_render_markdown_format: myst
+    mathjax3_config:
+      tex:
+        # An unknown macro is then an error, which the browser test sees.
+        packages: {"[-]": [noundefined]}
+    html_context:
+      default_mode: auto
+    html_theme_options:
+      navbar_persistent: []
+      use_fullscreen_button: false

@@ -1,0 +1,113 @@
+"""Read the built book in Chromium, and show that each detector sees its fault."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from tools import browser, pages
+
+pytestmark = pytest.mark.browser
+BUILT = pages.BUILD / "html"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser.chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="module")
+def site(chromium):
+    if not (BUILT / "index.html").exists():
+        pytest.fail("The book is not built; run `make test-browser`")
+    with browser.serve(chromium, BUILT) as served:
+        yield served
+
+
+@pytest.mark.parametrize("screen", browser.SCREENS)
+@pytest.mark.parametrize("name", pages.toc_pages())
+def test_page_has_no_faults(site, name, screen):
+    with site.visit(f"{name}.html", screen) as visit:
+        faults = site.faults(visit)
+    assert not faults, "\n".join(faults)
+
+
+def test_the_root_opens_the_front_page(site):
+    page = site.browser.new_page()
+    page.goto(site.url)
+    page.wait_for_url(f"{site.url}{pages.toc_pages()[0]}.html")
+    page.close()
+
+
+def test_a_phone_can_open_the_contents(site):
+    with site.visit(f"{pages.toc_pages()[0]}.html", "phone") as visit:
+        chapter = visit.page.locator(".bd-docs-nav a").last
+        visit.page.locator(".primary-toggle:visible").click()
+        chapter.scroll_into_view_if_needed()
+        expect(chapter).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("query", ["C.15", "tensor power"])
+def test_search_puts_the_page_first(site, query):
+    with site.visit(f"search.html?q={query}") as visit:
+        expect(visit.page.locator("p.search-summary")).to_contain_text("finished")
+        expect(visit.page.locator("ul.search a").first).to_contain_text(query)
+        assert not visit.reported
+
+
+@pytest.fixture(scope="module")
+def spoiled(site, tmp_path_factory):
+    """A function that adds HTML to a copy of the front page, and finds its faults."""
+    folder = shutil.copytree(BUILT, tmp_path_factory.mktemp("spoiled") / "html")
+    front = folder / f"{pages.toc_pages()[0]}.html"
+
+    def faults(html):
+        text = front.read_text(encoding="utf-8")
+        text = text.replace("</article>", f"{html}</article>")
+        front.with_name("bad.html").write_text(text, encoding="utf-8")
+        with copy.visit("nbs/bad.html", "phone") as visit:
+            return copy.faults(visit)
+
+    with browser.serve(site.browser, folder) as copy:
+        yield faults
+
+
+def output(html):
+    return f'<div class="cell_output">{html}</div>'
+
+
+@pytest.mark.parametrize(
+    ("kind", "html"),
+    [
+        ("raw TeX", "<p>Let $x$ be small.</p>"),
+        ("raw TeX", r"<details><p>Then \frac12.</p></details>"),
+        ("MathJax error", r'<span class="math">\(\frac{1}\)</span>'),
+        ("MathJax error", r'<span class="math">\(\unheardof\)</span>'),
+        ("nbdev line", '<div class="cell_input"><pre>#| export\nx = 1</pre></div>'),
+        ("traceback", output("<pre>Traceback (most recent call last)</pre>")),
+        ("warning", output("<pre>RuntimeWarning: overflow</pre>")),
+        ("warning", output('<div class="stderr">Careful</div>')),
+        ("progress bar", output("<pre>100%|██| 3/3 [00:01]</pre>")),
+        ("no alt text", '<img src="../_static/file.png">'),
+        ("no alt text", output('<svg width="9" height="9"></svg>')),
+        ("dead link", '<a href="nowhere.html">on</a>'),
+        ("dead link", '<a href="index.html#nowhere">on</a>'),
+        ("dead link", '<svg><a href="nowhere.html"><text>on</text></a></svg>'),
+        ("sideways scrolling", '<p style="width: 2000px">wide</p>'),
+        ("console error", "<script>console.error('no')</script>"),
+        ("console error", "<script>undefinedName()</script>"),
+        ("request to another host", '<script src="http://localhost:{port}/"></script>'),
+        ("illegible in the dark theme", output('<p style="color: black">ink</p>')),
+        ("illegible in the light theme", output('<p style="color: white">ink</p>')),
+        (
+            "illegible in the dark theme",
+            '<img alt="A file" src="../_static/file.png" style="background: none">',
+        ),
+    ],
+)
+def test_each_detector_fires(site, spoiled, kind, html):
+    # The other host is this test's own server, under another name.
+    port = site.url.rstrip("/").rsplit(":", 1)[1]
+    faults = spoiled(html.replace("{port}", port))
+    assert {fault.split(":")[0] for fault in faults} == {kind}, faults

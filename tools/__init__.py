@@ -1,0 +1,1 @@
+"""What builds and tests the book. None of it ships in the package."""

@@ -1,0 +1,60 @@
+"""The Sphinx extension that turns the stored notebooks into the site's pages."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
+
+from tools import outputs, pages
+
+
+def _read_every_page(app: Sphinx, env: BuildEnvironment, *_: Any) -> set[str]:
+    # Sphinx cannot see that a page depends on the package.
+    return env.found_docs
+
+
+def _execute(app: Sphinx, env: BuildEnvironment, names: list[str]) -> None:
+    outputs.refresh(name for name in names if name.startswith("nbs/"))
+
+
+def _prepare_notebook(app: Sphinx, name: str, source: list[str]) -> None:
+    if not name.startswith("nbs/"):
+        return
+    notebook = nbformat.reads(source[0], as_version=4)
+    outputs.attach(name, notebook)
+    notebook.cells = [
+        cell
+        for cell in notebook.cells
+        if not re.search(r"^#\|\s*hide\s*$", cell.source, re.MULTILINE)
+    ]
+    pages.drop_nbdev_lines(notebook)
+    notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
+    if name not in pages.toc_pages():
+        # Plumbing is reached from the API reference, and may show an error message.
+        notebook.metadata.update(orphan=True, mystnb={"output_stderr": "show"})
+    source[0] = nbformat.writes(notebook)
+
+
+def _pass_maths_through(app: Sphinx, doctree: nodes.document) -> None:
+    # Sphinx would wrap a display in `split`, where \tag is an error. Jupyter does not.
+    for node in doctree.findall(nodes.math_block):
+        node["nowrap"] = True
+        node[:] = [nodes.Text(rf"\[{node.astext()}\]")]
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.config.html_static_path.append(str(Path(__file__).with_name("static")))
+    app.add_css_file("book.css", priority=900)
+    # A title with maths also shows in the contents beside a page without any.
+    app.set_html_assets_policy("always")
+    app.connect("env-get-outdated", _read_every_page)
+    app.connect("env-before-read-docs", _execute)
+    app.connect("source-read", _prepare_notebook)
+    app.connect("doctree-read", _pass_maths_through)
+    for extension in ("tools.api", "tools.colab", "tools.search"):
+        app.setup_extension(extension)
+    return {"parallel_read_safe": True}
