@@ -6,7 +6,6 @@ exclude_patterns: [".*", _build, "**.ipynb_checkpoints"]
 execute:
   # tools/site.py runs the notebooks under nbval instead, several at a time.
   execute_notebooks: "off"
-  stderr_output: warn
 
 parse:
   # Only what JupyterLab and Colab render too.

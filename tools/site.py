@@ -8,8 +8,11 @@ import nbformat
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
+from sphinx.util import logging
 
 from tools import outputs, pages
+
+_LOG = logging.getLogger(__name__)
 
 
 def _read_every_page(app: Sphinx, env: BuildEnvironment, *_: Any) -> set[str]:
@@ -19,6 +22,13 @@ def _read_every_page(app: Sphinx, env: BuildEnvironment, *_: Any) -> set[str]:
 
 def _execute(app: Sphinx, env: BuildEnvironment, names: list[str]) -> None:
     outputs.refresh(name for name in names if name.startswith("nbs/"))
+
+
+def _warn_of_stderr(name: str, notebook: nbformat.NotebookNode) -> None:
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if output.get("name") == "stderr":
+                _LOG.warning("a cell wrote to stderr: %s", output.text, location=name)
 
 
 def _prepare_notebook(app: Sphinx, name: str, source: list[str]) -> None:
@@ -33,9 +43,11 @@ def _prepare_notebook(app: Sphinx, name: str, source: list[str]) -> None:
     ]
     pages.drop_nbdev_lines(notebook)
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
-    if name not in pages.toc_pages():
+    if name in pages.toc_pages():
+        _warn_of_stderr(name, notebook)
+    else:
         # Plumbing is reached from the API reference, and may show an error message.
-        notebook.metadata.update(orphan=True, mystnb={"output_stderr": "show"})
+        notebook.metadata.orphan = True
     source[0] = nbformat.writes(notebook)
 
 
