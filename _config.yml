@@ -36,9 +36,12 @@ sphinx:
     include_patterns: ["nbs/**.ipynb", "docs/**.md"]
     suppress_warnings: [myst.domains]
     myst_heading_anchors: 4
+    nb_code_prompt_show: Show the drawing code
+    nb_code_prompt_hide: Hide the drawing code
     nb_merge_streams: true
     nb_render_markdown_format: myst
     mathjax3_config:
+      chtml: {matchFontHeight: false, scale: 1.1}
       tex:
         # An unknown macro is then an error, which the browser test sees.
         packages: {"[-]": [noundefined]}

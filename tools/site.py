@@ -13,6 +13,7 @@ from sphinx.util import logging
 from tools import outputs, pages
 
 _LOG = logging.getLogger(__name__)
+_ONLY_DRAWS = re.compile(r"figure, .* = new_figure\(")
 
 
 def _read_every_page(app: Sphinx, env: BuildEnvironment, *_: Any) -> set[str]:
@@ -42,6 +43,9 @@ def _prepare_notebook(app: Sphinx, name: str, source: list[str]) -> None:
         if not re.search(r"^#\|\s*hide\s*$", cell.source, re.MULTILINE)
     ]
     pages.drop_nbdev_lines(notebook)
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and _ONLY_DRAWS.match(cell.source):
+            cell.metadata.setdefault("tags", []).append("hide-input")
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
     if name in pages.toc_pages():
         _warn_of_stderr(name, notebook)

@@ -3,8 +3,10 @@ import subprocess
 import nbformat
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
-from tools import colab
+from tools import colab, pages
 
 URL = "https://github.com/Someone/book"
 
@@ -61,3 +63,12 @@ def test_a_bad_address_is_refused(monkeypatch):
     monkeypatch.setenv("REPOSITORY_URL", "git@github.com:someone/book")
     with pytest.raises(SystemExit, match=r"use https://github\.com/OWNER/NAME"):
         colab.repository()
+
+
+def test_editing_a_definition_fails_the_check_on_its_page(tmp_path):
+    notebook = pages.read("nbs/noisy_labels/theorems/smoothness")
+    (cell,) = (c for c in notebook.cells if "def smoothness_constant(" in c.source)
+    assert cell.source.count("(4 * len(x))") == 1
+    cell.source = cell.source.replace("(4 * len(x))", "(8 * len(x))")
+    with pytest.raises(CellExecutionError, match=r"II\.C\.1 does not hold"):
+        NotebookClient(notebook).execute(cwd=tmp_path)
