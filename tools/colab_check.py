@@ -55,7 +55,7 @@ def _colab_libraries() -> Path:
 
 
 def _follow_links(name: str, site: Path, source: colab.Repository) -> Path:
-    """The notebook behind the page's button, once its own links are seen to work."""
+    """The notebook behind the page's button, which must have no relative links."""
     html = BeautifulSoup((site / f"{name}.html").read_bytes(), "html.parser")
     button = html.select_one("a.btn-colab-button")
     if button is None:
@@ -64,11 +64,8 @@ def _follow_links(name: str, site: Path, source: colab.Repository) -> Path:
     if not file.is_file():
         raise _Failed(f"its button leads to no file: {button['href']}")
     text = "\n".join(pages.sources(nbformat.read(file, as_version=4), "markdown"))
-    for link in re.findall(r"\]\(([^)\s]+\.(?:html|ipynb|md))[#)]", text):
-        if link.startswith(source.site_root):
-            pages.find_page(link.removeprefix(source.site_root).removesuffix(".html"))
-        elif "://" not in link:
-            raise _Failed(f"the relative link {link} leads nowhere on Colab")
+    if link := re.search(r"\]\(([^):\s]+\.(?:html|ipynb|md))[#)]", text):
+        raise _Failed(f"the relative link {link[1]} leads nowhere on Colab")
     return file
 
 
@@ -83,6 +80,7 @@ def _run_alone(file: Path, libraries: Path, scratch: Path) -> None:
         **{k: v for k, v in os.environ.items() if not k.startswith("PYTHON")},
         "PATH": f"{runtime / 'bin'}{os.pathsep}{os.environ['PATH']}",
         "OMP_NUM_THREADS": "1",
+        "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # silences the old kernel's debugger
         "CUDA_VISIBLE_DEVICES": "",
         "GIT_ALLOW_PROTOCOL": "file",
         "GIT_CONFIG_COUNT": "1",
