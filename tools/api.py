@@ -25,8 +25,9 @@ def modules() -> dict[str, ast.Module]:
 
 def definitions(scope: ast.Module | ast.ClassDef) -> list[_Definition]:
     """The public functions and classes of a module, or methods of a class."""
-    nodes = (node for node in scope.body if isinstance(node, _Definition))
-    return [node for node in nodes if not node.name.startswith("_")]
+    # Of a function's overloads, the last is the one that runs.
+    nodes = {node.name: node for node in scope.body if isinstance(node, _Definition)}
+    return [node for name, node in nodes.items() if not name.startswith("_")]
 
 
 def _assignments(scope: ast.Module | ast.ClassDef) -> Iterator[tuple[str, ast.stmt]]:
