@@ -69,8 +69,8 @@ class Claim:
     control_is: str
     rests_on: tuple[str, ...] = ()
 
-# %% ../../nbs/common/claims.ipynb #1e7aaa06
-@dataclass(frozen=True)
+# %% ../../nbs/common/claims.ipynb #6e54aaec
+@dataclass(frozen=True, repr=False)
 class Verdict:
     """What a claim's check and its control measured on one seed."""
 
@@ -97,6 +97,27 @@ class Verdict:
     def headline(self) -> Comparison:
         """The check's first comparison that does not hold, or else its first."""
         return next((c for c in self.check if not c.holds), self.check[0])
+
+    def to_dict(self) -> dict[str, object]:
+        """The outcome and the headline comparison, ready for JSON."""
+        c = self.headline
+        numbers = {"measured": c.measured, "bound": c.bound}
+        return {
+            "id": self.claim.id,
+            "holds": self.holds,
+            "control_fails": self.control_fails,
+            **{name: x if math.isfinite(x) else None for name, x in numbers.items()},
+            "relation": c.relation,
+            "what": c.what,
+        }
+
+    def __repr__(self) -> str:
+        c, check = self.headline, "holds" if self.holds else "DOES NOT HOLD"
+        control = "control fails" if self.control_fails else "CONTROL PASSES"
+        return (
+            f"{self.claim.id:<7} {check}, {control}  "
+            f"{c.what}: {c.measured:.4g} {c.relation} {c.bound:.4g}"
+        )
 
 # %% ../../nbs/common/claims.ipynb #574d02f7
 def run_claims(

@@ -23,7 +23,9 @@ def times_transposed(tall: Tensor, wide: Tensor) -> Tensor:
         return tall @ wide.T
     # Each row is a pixel, and its entries are the channels. Nothing is copied.
     image = tall[None, :, None, :].permute(0, 3, 1, 2)
-    return torch.conv2d(image, wide[:, :, None, None])[0, :, :, 0].T
+    # Dilating a 1×1 window changes nothing, but keeps a single thread on oneDNN too.
+    dilation = 2 if torch.get_num_threads() == 1 else 1
+    return torch.conv2d(image, wide[:, :, None, None], dilation=dilation)[0, :, :, 0].T
 
 # %% ../../../nbs/pseudo_labels/model/dense_engine.ipynb #c3a6b763
 def keeps_two_layouts(device: torch.device, storage: torch.dtype) -> bool:

@@ -76,7 +76,7 @@ def linear_scores(theta: Tensor, sample: Sample) -> Tensor:
     for rows in row_blocks(*sample.noise.shape):
         noise[rows] = sample.noise[rows].to(theta.dtype) @ theta.T
     first, second = (signal + noise.flip(1)).unbind(1)
-    return first.where(sample.signal_first, second)
+    return torch.where(sample.signal_first, first, second)
 
 # %% ../../../nbs/pseudo_labels/model/labelers.ipynb #2b0f7cee
 def _ask(labeler: Any, patches: Tensor) -> Tensor:

@@ -146,7 +146,7 @@ def _check_c8(seed: int, device: torch.device, noise: str) -> list[Comparison]:
             loss + s.weight_decay / 2 * W.square().sum(), W
         )
         with torch.no_grad():
-            W -= eta * gradient
+            W.sub_(eta * gradient)
             real = torch.column_stack([W @ sample.v, W @ sample.noise.T])
             ours = torch.column_stack([part[0] for part in engine.products])
             gaps.append(
