@@ -2,8 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-# One file at a time on each core, so each gets one thread.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto
+# One file at a time on each core, so each gets one thread. Four workers fit in memory.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=logical --maxprocesses=4
 
 .PHONY: book test lint test-browser test-slow bench page preview export colab-check clean
 
@@ -18,7 +18,7 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 test-browser: $(READY)
 	@$(BIN)/python -m tools.browser

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import nbformat
 from bs4 import BeautifulSoup
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
@@ -141,7 +141,7 @@ def main() -> None:
 
     libraries = _colab_libraries()
     site = build(_FOLDER, chosen)
-    passed = Parallel(n_jobs=-1, prefer="threads")(
+    passed = Parallel(n_jobs=min(cpu_count(), 4), prefer="threads")(
         delayed(_rehearse)(name, site, source, libraries) for name in names
     )
     print(f"{sum(passed)} passed, {len(passed) - sum(passed)} failed")

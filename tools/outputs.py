@@ -79,7 +79,7 @@ def execute(names: Sequence[str]) -> None:
     """Run notebooks under nbval, one to a core, and exit if a cell fails."""
     command = [sys.executable, "-m", "pytest", "-q", "--nbval-lax"]
     if len(names) > 1:
-        command += ["--numprocesses=auto", "--dist=loadfile"]
+        command += ["--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile"]
     command += [f"{name}.ipynb" for name in names]
     if subprocess.run(command, cwd=pages.ROOT).returncode:
         raise SystemExit("A notebook failed; its traceback is above")

@@ -51,7 +51,7 @@ def test_a_phone_can_open_the_contents(site):
 @pytest.mark.parametrize("query", ["C.15", "tensor power"])
 def test_search_puts_the_page_first(site, query):
     with site.visit(f"search.html?q={query}") as visit:
-        expect(visit.page.locator("p.search-summary")).to_contain_text("finished")
+        visit.page.get_by_text("Search finished").wait_for()
         expect(visit.page.locator("ul.search a").first).to_contain_text(query)
         assert not visit.reported
 
