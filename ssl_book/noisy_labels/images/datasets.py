@@ -26,7 +26,7 @@ from ssl_book.noisy_labels.images.labels import (
     _read_labels,
 )
 from .photos import _list_photos
-from .pixels import _check_size, _stack
+from .pixels import _as_is, _check_size, _stack
 from ssl_book.noisy_labels.images.sources import (
     _NAMES,
     _idx_files,
@@ -162,19 +162,15 @@ def load_images(
         labels = _read_labels(Path(labels), files)
 
     attached: list[Any] = []
-    bar = tqdm(
-        _unpack(data, attached),
-        "Reading images",
-        count or None,
-        leave=False,
-        delay=2,
-        disable=not progress,
-    )
-    images, found_range = _stack(bar, image_size, channels, value_range)
+    images, found_range = _as_is(data, image_size, channels), (0.0, 255.0)
+    if images is None:
+        items = _unpack(data, attached)
+        bar = tqdm(items, "Reading", count, leave=False, delay=2, disable=not progress)
+        images, found_range = _stack(bar, image_size, channels, value_range)
     files = files or [str(row) for row in range(len(images))]
     if labels is None:
-        labels = attached if own is None else own
-    elif labels is False:
+        labels = (attached or False) if own is None else own
+    if labels is False:
         labels = [None] * len(images)
     elif isinstance(labels, str | os.PathLike):
         labels = _read_labels(Path(labels), files)

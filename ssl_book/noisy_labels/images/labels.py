@@ -12,7 +12,7 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -97,8 +97,15 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
             f"cannot write {path} ({error.strerror}): choose another place"
         ) from error
 
-# %% ../../../nbs/noisy_labels/images/labels.ipynb #54731f61
-def _rows(path: Path) -> Iterator[tuple[int, str, str]]:
+# %% ../../../nbs/noisy_labels/images/labels.ipynb #fa718bcf
+_Row = tuple[int, str, str]
+
+
+class _Strict(csv.excel):
+    skipinitialspace = strict = True
+
+
+def _rows(path: Path) -> list[_Row]:
     """The line number, file and label of each row of a labels file."""
     try:
         text = path.read_bytes().decode("utf-8-sig")
@@ -106,46 +113,41 @@ def _rows(path: Path) -> Iterator[tuple[int, str, str]]:
         raise BadInput(f"cannot read {path} ({error.strerror})") from error
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from error
-    for separator in ",;\t|":
-        lines = io.StringIO(text, newline="")
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            for row in reader:
-                header = [cell.strip().lower() for cell in row]
-                if "file" in header and "label" in header:
-                    yield from _body(reader, header, path)
-                    return
-        except csv.Error as error:
-            raise BadInput(f"{path}, line {reader.line_num}: {error}") from error
-    first = text.partition("\n")[0].strip()
+    lines = io.StringIO(text, newline="").readlines()
+    for start, line in enumerate(lines[:50], 1):
+        for separator in ",;\t|":
+            (row,) = csv.reader(
+                [line[:10_000]], _Strict, delimiter=separator, strict=False
+            )
+            header = [cell.strip().lower() for cell in row]
+            if "file" in header and "label" in header:
+                reader = csv.reader(lines[start:], _Strict, delimiter=separator)
+                return _body(reader, header, path, start)
     raise BadInput(
-        f"{path} starts with {first!r:.60}: it needs a header with the columns "
-        "file and label, saved as 'CSV UTF-8'"
+        f"{path} starts with {''.join(lines[:1]).strip()!r:.60}: it needs a header "
+        "with the columns file and label, saved as 'CSV UTF-8'"
     )
 
 
-def _body(reader: Any, header: list[str], path: Path) -> Iterator[tuple[int, str, str]]:
+def _body(reader: Any, header: list[str], path: Path, start: int) -> list[_Row]:
     for name in ("file", "label"):
         if header.count(name) > 1:
             raise BadInput(f"{path} has two columns named {name}: keep one")
     width = max(place for place, name in enumerate(header, 1) if name)
-    line = reader.line_num + 1
-    for row in reader:
-        cells = [_unmarked(cell) for cell in row] + [""] * width
-        file, label = cells[header.index("file")], cells[header.index("label")]
-        if any(cells[len(header) :]):
-            raise BadInput(
-                f"{path}, line {line}, has more cells than the header: "
-                "put a name that holds the separator in double quotes"
-            )
-        if re.search(r"[\r\n]", file + label):
-            raise BadInput(
-                f"{path}, line {line}: a name runs past the end of the line; "
-                "close its double quote"
-            )
-        if (file or label) and (file.lower(), label.lower()) != ("file", "label"):
-            yield line, file, label
-        line = reader.line_num + 1
+    rows, line = [], start + 1
+    remedy = "put a name that holds a separator or a quote in a pair of double quotes"
+    try:
+        for row in reader:
+            cells = [_unmarked(cell) for cell in row] + [""] * width
+            if any(cells[len(header) :]):
+                raise csv.Error("more cells than the header has")
+            file, label = cells[header.index("file")], cells[header.index("label")]
+            if (file or label) and (file.lower(), label.lower()) != ("file", "label"):
+                rows.append((line, file, label))
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise BadInput(f"{path}, line {line}: {error}; {remedy}") from error
+    return rows
 
 # %% ../../../nbs/noisy_labels/images/labels.ipynb #c3553186
 def _plain_path(file: str) -> str:

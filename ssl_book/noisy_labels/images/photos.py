@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from ...common.errors import BadInput
 
@@ -34,10 +34,11 @@ def _open(path: Path) -> Image.Image:
 
 
 def _is_photo(path: Path) -> bool:
-    if path.suffix:
+    if path.suffix or not path.is_file():
         return path.suffix.lower() in _SUFFIXES
     try:
-        return path.is_file() and _open(path).close() is None  # type: ignore[func-returns-value]
+        with _open(path):
+            return True
     except Image.DecompressionBombError:
         return True
     except (OSError, ValueError):
@@ -84,13 +85,14 @@ def _flatten(image: Image.Image) -> Image.Image:
 
 def _shrunk(image: Image.Image, side: int) -> NDArray[np.uint8]:
     """The pixels (C, H, W) of `image`, upright, and squeezed to `side` if larger."""
-    exif = image.getexif()
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     image = _flatten(image)
     if max(image.size) > side:
         image = image.resize((side, side), Image.Resampling.BILINEAR, reducing_gap=3)
     # Turning the small copy spares a second large one.
     upright = image.copy()
-    upright.getexif()[0x0112] = exif.get(0x0112, 1)
+    upright.info.clear()
+    upright.getexif()[ExifTags.Base.Orientation] = orientation
     pixels = np.asarray(ImageOps.exif_transpose(upright))
     return np.atleast_3d(pixels).transpose(2, 0, 1)
 

@@ -59,6 +59,16 @@ def _channels_first(image: Any) -> torch.Tensor:
     return torch.from_numpy(array[..., :3]).permute(2, 0, 1)
 
 
+def _as_is(data: Any, image_size: int | None, channels: int | None) -> Any:
+    """A copy of `data` if the whole batch is already in working form, else None."""
+    if not isinstance(data, np.ndarray) or data.dtype != np.uint8 or not data.size:
+        return None
+    batch = data[:, None] if data.ndim == 3 else data
+    side = image_size or min(max(batch.shape[-1], _SMALLEST), _USUAL)
+    shapes = [(count, side, side) for count in ([channels] if channels else [1, 3])]
+    return batch.copy() if batch.shape[1:] in shapes else None
+
+
 def _resize(image: torch.Tensor, side: int) -> torch.Tensor:
     """A (C, H, W) image squeezed or stretched to a square."""
     if image.shape[1:] == (side, side):
