@@ -41,7 +41,25 @@ def _precision(s: Setting, engine: str, asked: str, device: torch.device) -> str
     response = min(1.0, s.sigma_0 * s.d**0.5 * min(1.0, s.sigma_p))
     if s.n * s.d < 10**6 or s.lr * response ** (s.q - 1) / s.n < 1e-25:
         return "float64"
-    return "bfloat16" if has_fast_bfloat16(device) else "float32"
+    fast = engine == "dense" and has_fast_bfloat16(device)
+    return "bfloat16" if fast else "float32"
+
+# %% ../../../nbs/pseudo_labels/model/planning.ipynb #6dae8125
+def _check_module(s: Setting, engine: str, precision: str) -> None:
+    cause = s.variations or "engine='module', or an optimizer of your own"
+    if engine not in ("auto", "module"):
+        raise BadInput(
+            f"engine={engine!r} cannot run {cause}: use engine='module' or 'auto'"
+        )
+    if s.lr is None:
+        raise BadInput(
+            f"lr=None with {cause}: the module engine does not choose its own steps; "
+            "give lr, and a d that fits in memory, such as lr=1e-3 and d=1000"
+        )
+    if precision == "bfloat16":
+        raise BadInput(
+            f"precision='bfloat16' with {cause}: use 'auto', 'float32' or 'float64'"
+        )
 
 # %% ../../../nbs/pseudo_labels/model/planning.ipynb #c7acbb9e
 def _vectors(s: Setting, labelers: Sequence[Any]) -> int:
@@ -59,6 +77,13 @@ def _bytes_needed(
     if plan.engine == "reduced":
         width = min(s.d, _vectors(s, labelers))
         data = 8 * ((2 * s.n + own) * width + s.n**2 + 6 * filters**2)
+    elif plan.engine == "module":
+        # The inputs are held whole, and an optimiser keeps copies of the filters.
+        size = getattr(torch, plan.precision).itemsize
+        copies = 210 if "LBFGS" in s.optimizer else 10
+        data = s.d * size * (s.n * (4 * s.noise_patches + 3) + copies * filters + own)
+        responses += 48 * filters * s.n * s.noise_patches
+        records += bool(s.finetune_lr) * s.probe_steps * (24 * filters + 3000)
     else:
         storage = getattr(torch, plan.precision)
         copies = 1 + keeps_two_layouts(device, storage)
@@ -76,6 +101,7 @@ def _what_would_fit(s: Setting, fits: Callable[[Setting], bool]) -> str:
         "n_test",
         "steps",
         "probe_steps",
+        "noise_patches",
     ):
         sizes = range(2, min(getattr(s, name) or 0, 10**15))
 
@@ -95,12 +121,15 @@ def plan_run(
     device: torch.device,
 ) -> Plan:
     """Resolve `auto`, and refuse a run that no engine can do in the memory at hand."""
-    if engine not in ("auto", "dense", "reduced"):
-        raise BadInput(f"engine={engine!r}: use 'auto', 'dense' or 'reduced'")
+    if engine not in ("auto", "dense", "reduced", "module"):
+        raise BadInput(f"engine={engine!r}: use 'auto', 'dense', 'reduced' or 'module'")
     if precision not in ("auto", "float64", "float32", "bfloat16"):
         raise BadInput(
             f"precision={precision!r}: use 'auto', 'float64', 'float32' or 'bfloat16'"
         )
+    if setting.variations or engine == "module":
+        _check_module(setting, engine, precision)
+        engine = "module"
     built_in = all(hasattr(labeler, "vectors") for labeler in labelers)
     if engine == "reduced" and not built_in:
         raise BadInput(

@@ -42,6 +42,8 @@ def _explain(error: ValidationError, values: dict[str, Any]) -> str:
     remedy = remedy.removeprefix("Value error, ").replace(str(10**100), "1e100")
     if name == "labeler_accuracy":
         remedy = "use a number from 0 to 1, or a pair of them for classes +1 and -1"
+    if name == "optimizer":
+        remedy = "use a name such as 'Adam', or pass a class to simulate(optimizer=...)"
     return f"{name}={values.get(name)!r}: {remedy}"
 
 # %% ../../../nbs/pseudo_labels/model/setting.ipynb #a5a3a45a
@@ -90,6 +92,14 @@ class Setting(BaseModel):
         Step size of the linear probe.
     probe_steps
         Number of steps of the linear probe.
+    optimizer
+        A name in torch.optim, with any options: "Adam" or "SGD(momentum=0.9)".
+    batch_size
+        Examples in a step, reshuffled at each pass; all of them if not given.
+    noise_patches
+        Noise patches in an input. A labeler sees the signal and one of them.
+    finetune_lr
+        Step size of the filters while the probe trains; 0 keeps them frozen.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -118,6 +128,11 @@ class Setting(BaseModel):
     probe_lr: _Positive = 1.0
     probe_steps: _Count = 1000
 
+    optimizer: str = "SGD"
+    batch_size: _Size | None = None
+    noise_patches: _Size = 1
+    finetune_lr: Annotated[float, Field(ge=0, le=1e100)] = 0.0
+
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)
@@ -128,6 +143,10 @@ class Setting(BaseModel):
                 f"lr={self.lr:g} with weight_decay={self.weight_decay:g} wipes out "
                 "the weights in one step: keep their product below 1"
             )
+        if self.optimizer != "SGD":  # only then is torch worth importing
+            from ssl_book.pseudo_labels.model.optimizers import named_optimizer
+
+            named_optimizer(self.optimizer)
 
     @classmethod
     def appendix_b(cls, **changes: Any) -> Self:
@@ -163,3 +182,12 @@ class Setting(BaseModel):
     def snr(self) -> float:
         """The signal-to-noise ratio ‖v‖ / (σ_p √d), with ‖v‖² at its mean d."""
         return 1 / self.sigma_p
+
+    @property
+    def variations(self) -> str:
+        """The values that only the module engine can run; empty if there are none."""
+        return ", ".join(
+            f"{name}={getattr(self, name)!r}"
+            for name in ("optimizer", "batch_size", "noise_patches", "finetune_lr")
+            if getattr(self, name) != type(self).model_fields[name].default
+        )

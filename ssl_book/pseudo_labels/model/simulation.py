@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Trial', 'draw_trial', 'simulate']
 
-# %% ../../../nbs/pseudo_labels/model/simulation.ipynb #a9d25932
+# %% ../../../nbs/pseudo_labels/model/simulation.ipynb #d3fbf1e8
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,7 @@ from ssl_book.pseudo_labels.model.labelers import (
     LinearLabeler,
     pseudo_labels,
 )
+from .module_engine import ModuleEngine
 from .network import logistic_loss
 from .planning import Plan, plan_run
 from .probe import train_probe
@@ -41,25 +43,35 @@ class Trial:
     sample: Sample
     targets: Tensor  # (K, n)
     filters: Tensor  # (K + 1, 2m, d): the last network is the supervised one
+    seed: int = 0  # this and the next two serve the module engine
+    more_noise: Tensor | None = None  # (n, noise_patches - 1, d)
+    optimizer: Callable[..., Any] | None = None
 
     @property
     def labeled(self) -> Sample:
         """The examples whose true labels are known."""
         return self.sample[self.setting.n_unlabeled :]
 
-    def _engine(self, sample: Sample, filters: Tensor) -> Any:
+    def _engine(self, sample: Sample, filters: Tensor, s: Setting, **more: Any) -> Any:
+        if self.plan.engine == "module":
+            if self.more_noise is not None:
+                more["more_noise"] = self.more_noise[-len(sample) :]
+            return ModuleEngine(
+                sample, filters, s, self.seed, optimizer=self.optimizer, **more
+            )
         kind = ReducedEngine if self.plan.engine == "reduced" else DenseEngine
         return kind(sample, filters)
 
     def pretrain(self, **options: Any) -> Run[Any]:
         """Pre-train the K networks. `options` go to `train`."""
-        engine = self._engine(self.sample, self.filters[:-1])
+        engine = self._engine(self.sample, self.filters[:-1], self.setting)
         return train(engine, self.targets, self.setting, **options)
 
     def supervise(self, **options: Any) -> Run[Any]:
         """Train one network on the labeled examples alone. `options` go to `train`."""
-        engine = self._engine(self.labeled, self.filters[-1:])
-        return train(engine, engine.y, self.setting.replace(weight_decay=0), **options)
+        s = self.setting.replace(weight_decay=0)
+        engine = self._engine(self.labeled, self.filters[-1:], s)
+        return train(engine, engine.y, s, **options)
 
     def test(self, run: Run[Any]) -> tuple[Tensor, Tensor]:
         """A run's outputs on new examples, (K, n_test), and their true labels."""
@@ -87,10 +99,19 @@ def draw_trial(
     engine: str = "auto",
     precision: str = "auto",
     device: str | torch.device = "auto",
+    optimizer: Callable[..., Any] | None = None,
 ) -> Trial:
     """Draw the data, pseudo-labels and initial filters. Arguments as in `simulate`."""
     place, labelers = pick_device(device), _labelers(setting, labeler)
     setting = setting.replace(labelers=len(labelers))
+    if optimizer is not None:
+        if not callable(optimizer) or engine not in ("auto", "module"):
+            raise BadInput(
+                f"optimizer of type {type(optimizer).__name__}, engine={engine!r}: "
+                "pass a class or a function, with engine='module' or 'auto' "
+                "(a name goes in the setting)"
+            )
+        engine = "module"
     plan = plan_run(setting, labelers, engine, precision, place)
     storage = getattr(torch, plan.precision)
     source = (
@@ -106,7 +127,10 @@ def draw_trial(
     targets = sample.y.repeat(setting.labelers, 1)
     for k, each in enumerate(labelers):
         targets[k, :n_u] = pseudo_labels(each, sample[:n_u], source)
-    return Trial(setting, plan, source, sample, targets, filters)
+    more = None
+    if extra := setting.noise_patches - 1:  # drawn last, so the rest is as with one
+        more = source.noise(setting.n * extra).unflatten(0, (-1, extra))
+    return Trial(setting, plan, source, sample, targets, filters, seed, more, optimizer)
 
 # %% ../../../nbs/pseudo_labels/model/simulation.ipynb #5f7a14a2
 def _stage(train_margins: Tensor, test_margins: Tensor, **rest: Any) -> Stage:
@@ -131,6 +155,20 @@ def _network_stage(run: Run[Any], train_margins: Tensor, test_margins: Tensor) -
         trajectory=run.trajectory,
     )
 
+# %% ../../../nbs/pseudo_labels/model/simulation.ipynb #bc94ac23
+def _finetune(trial: Trial, filters: Tensor) -> tuple[Stage, Tensor]:
+    s, labels = trial.setting, trial.labeled.y
+    s = s.replace(lr=s.finetune_lr, steps=s.probe_steps, weight_decay=0)
+    head = labels.new_zeros(s.labelers)
+    try:
+        run = train(trial._engine(trial.labeled, filters, s, head=head), labels, s)
+    except Diverged as error:
+        remedy = f"lower finetune_lr={s.lr:g} or probe_lr={s.probe_lr:g}"
+        raise Diverged(f"{str(error).partition(':')[0]}: {remedy}") from None
+    a, (fresh, y) = run.engine.head, trial.test(run)
+    seen = outputs(run.engine.products, labels, s.q)
+    return _network_stage(run, labels * (a @ seen), y * (a @ fresh)), a
+
 # %% ../../../nbs/pseudo_labels/model/simulation.ipynb #7e81792d
 def _semi_supervised(trial: Trial, progress: bool) -> tuple[Stage, Stage, Tensor]:
     s, run = trial.setting, trial.pretrain(progress=progress)
@@ -138,6 +176,9 @@ def _semi_supervised(trial: Trial, progress: bool) -> tuple[Stage, Stage, Tensor
         outputs(run.engine.products, trial.sample.y, s.q),
         trial.test(run),
     )
+    pretrain = _network_stage(run, trial.targets * seen, y * fresh)
+    if s.finetune_lr:
+        return pretrain, *_finetune(trial, run.engine.filters)
     features, labels = seen[:, s.n_unlabeled :], trial.labeled.y
     a = train_probe(features, labels, s.probe_lr, s.probe_steps)[-1]
     downstream = _stage(
@@ -147,7 +188,7 @@ def _semi_supervised(trial: Trial, progress: bool) -> tuple[Stage, Stage, Tensor
         time=s.probe_lr * s.probe_steps,
         stop="steps",
     )
-    return _network_stage(run, trial.targets * seen, y * fresh), downstream, a
+    return pretrain, downstream, a
 
 
 def _supervised(trial: Trial) -> Stage:
@@ -168,12 +209,14 @@ def simulate(
     precision: str = "auto",
     device: str | torch.device = "auto",
     progress: bool = False,
+    optimizer: Callable[..., Any] | None = None,
 ) -> Result:
     """Run pre-training, the probe and the supervised baseline on one draw of the data.
 
     `labeler` replaces the setting's: a built-in labeler, a function, a fitted
-    estimator, or a list of these, one for each network. `engine` is `dense` or
-    `reduced`, and `precision` is `float64`, `float32` or `bfloat16`.
+    estimator, or a list of these, one for each network. `optimizer` replaces the
+    setting's too, and is called as `optimizer(parameters, lr=...)`. `engine` is
+    `dense`, `reduced` or `module`; `precision` is `float64`, `float32` or `bfloat16`.
     """
     trial = draw_trial(
         setting or Setting(),
@@ -182,6 +225,7 @@ def simulate(
         engine=engine,
         precision=precision,
         device=device,
+        optimizer=optimizer,
     )
     pretrain, downstream, a = _semi_supervised(trial, progress)
     wrong = (trial.targets != trial.sample.y)[:, : trial.setting.n_unlabeled]

@@ -38,7 +38,10 @@ def descent_step(engine: _E, targets: Tensor, setting: Setting) -> _E:
 # %% ../../../nbs/pseudo_labels/model/training.ipynb #bd939ef3
 def _observe(engine: Engine, targets: Tensor, q: float) -> list[Tensor]:
     products = engine.products
-    margins = targets * outputs(products, engine.y, q)
+    f = outputs(products, engine.y, q)
+    if (head := getattr(engine, "head", None)) is not None:
+        f = (head @ f).expand_as(f)  # in fine-tuning, the networks answer as one
+    margins = targets * f
     loss, error = logistic_loss(margins).mean(1), (margins <= 0).double().mean(1)
     # A view of the signal would keep every step's noise products alive.
     return [loss, error, products.signal.clone(), products.noise.amax((1, 2))]
@@ -54,9 +57,9 @@ def _refuse_divergence(
     step = since + int(sound.all(1).int().argmin())
     remedy = f"lower sigma_0={setting.sigma_0:g} or q={setting.q:g}"
     if step and setting.lr:
-        remedy = (
-            f"lower lr={setting.lr:g}, or leave lr out to let the run choose its steps"
-        )
+        remedy = f"lower lr={setting.lr:g}"
+        if not setting.variations:
+            remedy += ", or leave lr out to let the run choose its steps"
     raise Diverged(f"training diverged at step {step}: {remedy}")
 
 # %% ../../../nbs/pseudo_labels/model/training.ipynb #9c85abb4
@@ -96,6 +99,9 @@ def train(
     `until` replaces the stopping rule, and `watch` records something more. Both see
     the inner products at the start and after every step.
     """
+    own_step = getattr(engine, "step", None)
+    if setting.variations and not own_step:
+        raise BadInput(f"{setting.variations}: train a ModuleEngine")
     flow: Flow[_E] = Flow(targets, setting)
     cap = STEP_CAP if setting.steps is None else setting.steps
     fixed = setting.lr is not None and setting.steps is not None and until is None
@@ -115,9 +121,12 @@ def train(
                     stop = _reason_to_stop(engine, targets, setting, times[-1])
             if stop or step == cap or flow.stalled:
                 break
-            engine = (
-                descent_step(engine, targets, setting) if setting.lr else flow(engine)
-            )
+            if own_step:
+                own_step(targets)
+            elif setting.lr:
+                engine = descent_step(engine, targets, setting)
+            else:
+                engine = flow(engine)
             bar.update()
     stop = stop or ("steps" if fixed else "stalled" if flow.stalled else "step cap")
     columns = (torch.stack(c).double().cpu().numpy() for c in zip(*record, strict=True))
