@@ -60,7 +60,7 @@ def device_check(
     quick: bool = False,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Test the engines and every claim on `device`, and time a step of the paper's size.
+    """Test the engines and every claim on `device`, and time a full-size step.
 
     `quick` checks one claim, and times a small step.
     """

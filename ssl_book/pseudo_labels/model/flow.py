@@ -59,11 +59,13 @@ def _changes(patches: _Patches, h: float) -> Tensor:
     return x * left.log_().div_(2 - q).expm1_()
 
 # %% ../../../nbs/pseudo_labels/model/flow.ipynb #effa10b9
-def _pace(patches: _Patches, h: float) -> float:
+def _pace(patches: _Patches, h: float, faint: float) -> float:
     """The largest relative change, among those that a step must resolve."""
-    top = patches.x.amax(1)
-    speed = torch.where(top > 0, patches.q * top ** (patches.q - 2), 0)
-    change = h * patches.norms * patches.final_pulls(h).abs() * speed
+    (top, leader), pull = patches.x.max(1), patches.final_pulls(h)
+    rising = (leader < patches.x.shape[1] // 2) == (pull > 0)
+    counts = (top > faint) | (rising & (top > 0))
+    speed = torch.where(counts, patches.q * top ** (patches.q - 2), 0)
+    change = h * patches.norms * pull.abs() * speed
     noise = change[:, 2:].topk(math.ceil(len(patches.y) / 20)).values[:, -1]
     return max(
         float(torch.maximum(change[:, :2].max(), noise.max())), h * patches.decay
@@ -102,11 +104,12 @@ class Flow(Generic[_E]):
 
     def __call__(self, engine: _E) -> _E:
         patches = _Patches(engine, self.targets, self.setting)
-        limit = self.setting.max_change
+        s, limit = self.setting, self.setting.max_change
+        faint = s.sigma_0 * s.d**0.5 * min(1, s.sigma_p) / 100
         # The first trial is far too long on purpose: the loop cuts it down.
         h = self._h or 1e200 / float(patches.norms.max())
         while True:
-            if (excess := _pace(patches, h) / (0.95 * limit)) <= 1:
+            if (excess := _pace(patches, h, faint) / (0.95 * limit)) <= 1:
                 new, cross = _try_step(engine, patches, h)
                 excess = max(excess, cross / (limit / 10))
                 if not excess > 1:

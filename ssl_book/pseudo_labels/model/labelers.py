@@ -61,12 +61,13 @@ class LinearLabeler:
         x = sample.patches().flatten(1)
         for _ in range(self.steps):
             theta += pulls(x @ theta, sample.y) @ x / float(d)
-        return theta.reshape(2, -1)
+        return torch.reshape(theta, (2, -1))
 
     def pseudo_label(self, sample: Sample, source: Source) -> Tensor:
         """A pseudo-label for each example of `sample`."""
         theta = self.fit(source.sample(self.n_labels), source)
-        return 2 * (linear_scores(theta, sample) > 0).to(sample.y.dtype) - 1
+        scores = linear_scores(theta, sample)
+        return torch.ones_like(scores).masked_fill_(scores <= 0, -1)
 
 # %% ../../../nbs/pseudo_labels/model/labelers.ipynb #b05de31f
 def linear_scores(theta: Tensor, sample: Sample) -> Tensor:
