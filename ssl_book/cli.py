@@ -163,6 +163,151 @@ def _sweep(
     summary = ", ".join(f"{count} {name}" for name, count in counts.items())
     _print(json, counts, f"{summary}: {out / 'results.csv'}")
 
+# %% ../nbs/cli.ipynb #66e1fc45
+_Data = Annotated[
+    str,
+    Parameter(
+        help="digits, fashion-mnist, cifar10, cifar100, a folder of images or of IDX "
+        "files, or an .npz file."
+    ),
+]
+_Labels = Annotated[
+    Path | None,
+    Parameter(help="A CSV file with file,label, in place of DATA's labels."),
+]
+_MaybeWhole = Annotated[int | None, Parameter(converter=_whole)]
+
+
+@_app.command(name="corrupt")
+def _corrupt(
+    data: _Data,
+    *,
+    noise: Literal["symmetric", "asymmetric", "circular", "instance"],
+    rate: float,
+    out: Path,
+    labels: _Labels = None,
+    mapping: dict[str, str] | None = None,
+    seed: _Seed = 0,
+    device: _Device = "auto",
+    json: _Json = False,
+) -> None:
+    """Write a labels file in which some labels are wrong.
+
+    Parameters
+    ----------
+    noise
+        The kind of noise.
+    rate
+        The share of labels that is redrawn or moved, from 0 to 1.
+    out
+        A CSV file for file,label,clean_label.
+    mapping
+        For asymmetric noise, --mapping.OLD NEW for each pair; CIFAR-10's if not given.
+    """
+    from ssl_book.noisy_labels.images.commands import corrupt
+
+    options = {"labels": labels, "mapping": mapping, **_common(seed, device)}
+    changed = corrupt(data, noise=noise, rate=rate, out=out, **options).realised_rate
+    document = {"rate": rate, "realised_rate": changed}
+    _print(json, document, f"{changed:.1%} of the labels changed: {out}")
+
+# %% ../nbs/cli.ipynb #a749a5d0
+@_app.command(name="fit")
+def _fit(
+    data: _Data,
+    *,
+    out: Path,
+    labels: _Labels = None,
+    pretrain: Literal["none", "moco", "byol"] = "moco",
+    loss: Literal["ce", "elr"] = "elr",
+    epochs: _MaybeWhole = None,
+    pretrain_epochs: _MaybeWhole = None,
+    image_size: _MaybeWhole = None,
+    encoder: str = "small",
+    flip: bool = True,
+    test: str | None = None,
+    test_labels: Path | None = None,
+    overwrite: Annotated[bool, Parameter(negative=())] = False,
+    seed: _Seed = 0,
+    device: _Device = "auto",
+    json: _Json = False,
+) -> None:
+    """Train through wrong or missing labels, and list the likeliest errors.
+
+    Parameters
+    ----------
+    out
+        A folder for the model, suspects.csv and suspects.png. Run again to resume.
+    pretrain
+        How the encoder learns from all the images, without labels.
+    loss
+        Cross-entropy, or that with early-learning regularisation.
+    epochs
+        Passes over the labels; enough for 800 steps if not given.
+    pretrain_epochs
+        Passes of pre-training; 100, but at most 4,000 steps, if not given.
+    image_size
+        The working size in pixels; at most 32, or a pretrained model's, if not given.
+    encoder
+        small, resnet18, or a Hugging Face name such as facebook/dinov2-small.
+    flip
+        Whether an image's mirror image is of the same class.
+    test
+        Data with right labels, on which to measure accuracy.
+    test_labels
+        A labels file for the test data.
+    overwrite
+        Replace a finished model, and reuse its pre-training if the images are the same.
+    """
+    from ssl_book.noisy_labels.images.commands import fit
+
+    report = fit(
+        data,
+        out=out,
+        labels=labels,
+        pretrain=pretrain,
+        loss=loss,
+        epochs=epochs,
+        pretrain_epochs=pretrain_epochs,
+        image_size=image_size,
+        encoder=encoder,
+        flip=flip,
+        test=test,
+        test_labels=test_labels,
+        overwrite=overwrite,
+        verbose=True,
+        **_common(seed, device),
+    )
+    _print(json, report.to_dict(), report)
+
+# %% ../nbs/cli.ipynb #61250ea7
+@_app.command(name="predict")
+def _predict(
+    model: Path,
+    data: _Data,
+    *,
+    out: Path,
+    split: Literal["train", "test"] = "train",
+    seed: _Seed = 0,
+    device: _Device = "auto",
+    json: _Json = False,
+) -> None:
+    """Label images with a fitted model.
+
+    Parameters
+    ----------
+    model
+        A folder written by fit.
+    out
+        A CSV file for file,label,confidence.
+    split
+        Which part of a named data set or an IDX folder.
+    """
+    from ssl_book.noisy_labels.images.commands import predict
+
+    count = len(predict(model, data, out=out, split=split, **_common(seed, device)))
+    _print(json, {"n_images": count, "file": str(out)}, f"{count:,} predictions: {out}")
+
 # %% ../nbs/cli.ipynb #3ef9ea85
 @_app.command(name="record")
 def _record(

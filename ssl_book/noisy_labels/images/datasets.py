@@ -8,14 +8,13 @@ __all__ = ['ImageSet', 'load_images']
 # %% ../../../nbs/noisy_labels/images/datasets.ipynb #31175c64
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from torch.utils.data import IterableDataset
 from tqdm import tqdm
 
 from ...common.errors import BadInput
@@ -98,8 +97,8 @@ def _unpack(data: Any, labels: list[Any]) -> Iterator[Any]:
     items = data
     if hasattr(data, "columns"):
         items = data.to_numpy()
-    elif not isinstance(data, Iterable | IterableDataset) and isinstance(data, Sized):
-        items = map(data.__getitem__, range(len(data)))  # type: ignore[attr-defined]
+    elif hasattr(data, "__len__") and not hasattr(data, "__iter__"):
+        items = (data[row] for row in range(len(data)))
     for item in items:
         label = None
         if isinstance(item, Mapping):

@@ -161,7 +161,8 @@ def _read_labels(path: Path, files: Sequence[str]) -> NDArray[Any]:
     for row, file in enumerate(files):
         plain[_plain_path(file)].append(row)
         bare[posixpath.splitext(_plain_path(file))[0]].append(row)
-    texts, lines, missing = [""] * len(files), {}, []
+    texts, missing = [""] * len(files), []
+    lines: dict[int, int] = {}
     for line, file, label in _rows(path):
         key = _plain_path(file)
         rows = exact.get(file) or plain.get(key) or bare.get(key)

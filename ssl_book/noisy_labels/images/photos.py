@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from ...common.errors import BadInput
 
@@ -62,6 +62,8 @@ def _list_photos(folder: Path) -> list[str]:
             if not name.startswith((".", "__MACOSX", "@eaDir"))
             and (here / name).resolve() not in above
         ]
+        if "suspects.csv" in names:  # our own contact sheet is not data
+            names = [name for name in names if name != "suspects.png"]
         found += [
             (here / name).relative_to(folder).as_posix()
             for name in names
@@ -109,7 +111,7 @@ def _read_photo(path: Path, side: int) -> NDArray[np.uint8]:
             return _shrunk(image, side)
     except Image.DecompressionBombError:
         reason = too_large
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         reason = "it is damaged, or not JPEG, PNG, BMP, GIF, TIFF, WebP, PPM or AVIF"
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         reason = getattr(error, "strerror", None) or str(error)
