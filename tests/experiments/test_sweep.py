@@ -1,0 +1,146 @@
+"""Specs as people write them, and the table that comes out."""
+
+import pandas as pd
+import pytest
+
+from ssl_book.common.errors import BadInput
+from ssl_book.experiments.sweep import sweep
+from ssl_book.pseudo_labels.model.setting import Setting
+from ssl_book.pseudo_labels.model.simulation import simulate
+
+SMALL = {"n_unlabeled": 20, "m": 3, "steps": 10, "n_test": 200, "probe_steps": 5}
+DENSE = SMALL | {"d": 20, "sigma_p": 1, "steps": 30}
+TEXT = """# σ is the noise
+seeds = 2
+
+[setting]
+d = 1e12
+n_unlabeled = 20
+m = 3
+steps = 10
+n_test = 200
+probe_steps = 5
+
+[grid]
+sigma_p = [2, 3.0]
+"""
+
+
+def run(spec, out, **options):
+    return sweep(spec, out, jobs=1, device="cpu", **options)
+
+
+def test_rows_are_what_simulate_gives(tmp_path):
+    spec = {"seeds": 2, "setting": SMALL, "grid": {"d": [1e6, 1e20]}}
+    done = run(spec, tmp_path, seed=5)
+    saved = pd.read_csv(tmp_path / "results.csv")
+    assert done.counts == {"total": 4, "computed": 4, "reused": 0, "failed": 0}
+    assert saved.seed.tolist() == [5, 6, 5, 6]
+    assert set(Setting.model_fields) < set(saved)
+    direct = simulate(Setting(**SMALL, d=10**20), 6, device="cpu")
+    for stage in ("pretrain", "downstream", "supervised"):
+        for name, value in getattr(direct, stage).to_dict().items():
+            close = pytest.approx(value, 1e-9, 0) if type(value) is float else value
+            assert saved[f"{stage}_{name}"][3] == close
+
+
+def test_the_revision_follows_the_numbers(tmp_path):
+    row = run({"setting": DENSE | {"lr": 0.01}}, tmp_path).table.iloc[0]
+    flow = run({"setting": SMALL}, tmp_path).table.iloc[0]
+    found = [row.pretrain_train_loss, row.downstream_test_loss, flow.pretrain_time]
+    stale = "stored rows are now stale: raise _REVISION, then update these numbers"
+    assert found == pytest.approx(
+        [0.323266, 0.0641821, 2.46914e-10], rel=1e-4, abs=0
+    ), stale
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TEXT.encode("utf-8-sig"),
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.replace("1e12", "1_000_000_000_000").rstrip().encode(),
+        TEXT.replace("seeds = 2", "seeds = 2.0")
+        .replace("m = 3", "m = 3\nq = 3")
+        .encode(),
+    ],
+    ids=["BOM", "CRLF", "digits", "default spelt out"],
+)
+def test_a_file_as_people_save_it_names_the_same_runs(tmp_path, saved):
+    run({"seeds": 2, "setting": SMALL, "grid": {"sigma_p": [2, 3]}}, tmp_path)
+    (tmp_path / "spec.toml").write_bytes(saved)
+    counts = run(tmp_path / "spec.toml", tmp_path).counts
+    assert counts == {"total": 4, "computed": 0, "reused": 4, "failed": 0}
+
+
+def test_a_changed_fixed_value_reuses_nothing(tmp_path):
+    run({"setting": SMALL}, tmp_path)
+    assert run({"setting": SMALL | {"q": 4}}, tmp_path).counts["reused"] == 0
+
+
+def test_a_pair_of_accuracies_is_one_value(tmp_path):
+    spec = {"setting": SMALL, "grid": {"labeler_accuracy": [1, [1, 0]]}}
+    assert run(spec, tmp_path).table.labeler_test_error.tolist() == [0, 0.5]
+
+
+def test_variations_of_the_training_can_be_swept(tmp_path):
+    grid = {"optimizer": ["SGD", "Adam"], "batch_size": [None, 5]}
+    table = run({"setting": DENSE | {"lr": 0.01}, "grid": grid}, tmp_path).table
+    assert set(table.status) == {"ok"} and table.pretrain_train_loss.nunique() == 4
+
+
+def test_a_diverged_run_is_a_row(tmp_path):
+    done = run({"setting": DENSE, "grid": {"lr": [100, 0.01]}}, tmp_path)
+    assert done.table.status.tolist() == ["diverged", "ok"]
+    assert "lower lr" in done.table.message[0] and done.counts["failed"] == 1
+
+
+def test_a_labeler_of_your_own_is_used_and_never_reused(tmp_path):
+    def always(label):
+        return lambda patches: [label] * len(patches)
+
+    losses = []
+    for label in (1, -1):
+        own = DENSE | {"lr": 0.01, "labeler": always(label)}
+        done = run({"setting": own}, tmp_path)
+        assert done.counts == {"total": 1, "computed": 1, "reused": 0, "failed": 0}
+        assert done.table.labeler_test_error[0] == 0.5
+        losses.append(done.table.pretrain_train_loss[0])
+    assert losses[0] != losses[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[grid]\nn_unlabelled = [1]", "n_unlabelled .* did you mean n_unlabeled"),
+        ("[setting]\nsigmap = 1", "sigmap .* did you mean sigma_p"),
+        ("[settings]\nq = 3", "settings .* did you mean setting"),
+        ("[GRID]\nq = [3]", "did you mean grid"),
+        ("seed = 3", "did you mean seeds"),
+        ("q = 3", r"under \[setting\]"),
+        ("grid = 3", "make it a table"),
+        ("[grid]\nq = [3]\nseeds = 3", "seeds = N above"),
+        ("seeds = 0", "seeds=0"),
+        ("seeds = 1e12", "limit of 100,000"),
+        ("seeds = [1, 2]", "how many"),
+        ("seeds = 1e5\n[grid]\nq = [3, 4]", "200,000 runs"),
+        ("[grid]\nq = 3", "give a list"),
+        ("[grid]\nq = []", "at least one"),
+        ("[grid]\nq = [3, 0.5]", "q=0.5"),
+        ("[setting]\nq = 3\n[grid]\nq = [4]", "q is in both"),
+        ("[setting]\nd = 10**12", "line 2.*1e12"),
+    ],
+)
+def test_a_bad_spec_is_refused_before_anything_is_written(tmp_path, text, message):
+    (tmp_path / "spec.toml").write_text(text)
+    with pytest.raises(BadInput, match=message) as caught:
+        run(tmp_path / "spec.toml", tmp_path / "out")
+    assert "\n" not in str(caught.value) and not (tmp_path / "out").exists()
+
+
+def test_a_file_that_cannot_be_read(tmp_path):
+    with pytest.raises(BadInput, match="cannot read"):
+        run(tmp_path / "spec.toml", tmp_path)
+    (tmp_path / "spec.toml").write_text(TEXT, encoding="utf-16")
+    with pytest.raises(BadInput, match="save it as UTF-8"):
+        run(tmp_path / "spec.toml", tmp_path)
