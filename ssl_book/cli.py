@@ -308,10 +308,59 @@ def _predict(
     count = len(predict(model, data, out=out, split=split, **_common(seed, device)))
     _print(json, {"n_images": count, "file": str(out)}, f"{count:,} predictions: {out}")
 
-# %% ../nbs/cli.ipynb #3ef9ea85
+# %% ../nbs/cli.ipynb #92afbd08
+@_app.command(name="noise-table")
+def _noise_table(
+    data: _Data,
+    *,
+    out: Path,
+    preset: Literal["quick", "cpu", "paper"] = "quick",
+    method: str | None = None,
+    noise: Literal["instance", "symmetric", "asymmetric", "none"] | None = None,
+    rate: float | None = None,
+    strength: float | None = None,
+    jobs: _MaybeWhole = None,
+    seed: _Seed = 0,
+    device: _Device = "auto",
+    json: _Json = False,
+) -> None:
+    """Compare MoCo, BYOL, ELR and their controls under label noise: Tables 7 and 8.
+
+    Parameters
+    ----------
+    out
+        A folder for the encoders and the finished runs. Run again to resume.
+    preset
+        quick takes a minute, cpu is the book's table, and paper needs a GPU.
+    method
+        Run only this row, such as MoCo+ELR.
+    noise
+        Run only this kind of noise.
+    rate
+        Run only this noise rate, such as 0.4.
+    strength
+        Run only this augmentation strength, such as 1.0.
+    jobs
+        Number of workers; one for each core, or one on a GPU, if not given.
+    """
+    from ssl_book.experiments.noise_table import noise_table
+
+    only = {"method": method, "noise": noise, "rate": rate, "strength": strength}
+    options: dict[str, Any] = only | _common(seed, device)
+    table = noise_table(data, out, preset=preset, jobs=jobs, **options)
+    _print(json, table.to_list(), table)
+
+
 @_app.command(name="record")
 def _record(
-    name: Literal["phase_diagram", "scaling_laws", "variations", "explorer"],
+    name: Literal[
+        "phase_diagram",
+        "scaling_laws",
+        "variations",
+        "explorer",
+        "noise_table",
+        "real_pseudo_labels",
+    ],
     *,
     out: Path,
     seed: _Seed = 0,

@@ -31,6 +31,11 @@ def test_simulate_prints_what_the_function_returns(capsys):
     assert json.loads(out)["engine"] == "reduced"
 
 
+def test_each_class_can_have_its_own_accuracy(capsys):
+    _, out, _ = run(capsys, "simulate --labeler-accuracy 0.9,0.6 --steps 0 --json")
+    assert json.loads(out)["setting"]["labeler_accuracy"] == [0.9, 0.6]
+
+
 @pytest.mark.parametrize(
     ("line", "named"),
     [
@@ -38,6 +43,7 @@ def test_simulate_prints_what_the_function_returns(capsys):
         ("simulate --n-labeled -3", "n_labeled="),
         ("simulate --sigma-p nan", "sigma_p="),
         ("simulate --labeler-accuracy 80", "labeler_accuracy="),
+        ("simulate --labeler-accuracy 0,8", "labeler_accuracy="),
         ("simulate --d 1e12 --engine dense", "d up to"),
         ("simulate --device cuda:99", "device="),
         ("simulate --seed 1.5", "--seed"),

@@ -36,13 +36,12 @@ class _Flatten(nn.Module):
 
 def _small(channels: int, height: int, width: int) -> nn.Module:
     layers: list[nn.Module] = []
-    size = 16
-    while not layers or max(height, width) > 4:
-        layers += [*_convolution(channels, size, 3, 2), nn.ReLU(inplace=True)]
-        channels, size = size, min(2 * size, 128)
-        height, width = math.ceil(height / 2), math.ceil(width / 2)
-    dense = nn.Linear(channels * height * width, 256, bias=False)
-    return nn.Sequential(*layers, _Flatten(), dense, nn.BatchNorm1d(256), nn.ReLU())
+    side, size = max(height, width), 16
+    while side > 4 or size <= 64:
+        stride, filters = 2 if side > 4 else 1, min(size, 128)
+        layers += [*_convolution(channels, filters, 3, stride), nn.ReLU(inplace=True)]
+        channels, side, size = filters, math.ceil(side / stride), 2 * size
+    return nn.Sequential(*layers, _Flatten())
 
 # %% ../../../nbs/noisy_labels/images/encoders.ipynb #db04f2cc
 class _Residual(nn.Module):

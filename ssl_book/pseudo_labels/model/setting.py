@@ -15,7 +15,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from ...common.errors import BadInput
 
-# %% ../../../nbs/pseudo_labels/model/setting.ipynb #78bc389f
+# %% ../../../nbs/pseudo_labels/model/setting.ipynb #7aa9efc4
 def _whole(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("use a whole number")
@@ -30,8 +30,13 @@ _Size = Annotated[int, BeforeValidator(_whole), Field(ge=1, le=10**100)]
 _Count = Annotated[int, BeforeValidator(_whole), Field(ge=0, le=10**100)]
 _Positive = Annotated[float, Field(gt=0, le=1e100)]
 _Accuracy = Annotated[float, Field(ge=0, le=1)]
+# On the command line, a pair is written 0.9,0.6.
+_Accuracies = Annotated[
+    _Accuracy | tuple[_Accuracy, _Accuracy],
+    BeforeValidator(lambda p: p.split(",") if isinstance(p, str) and "," in p else p),
+]
 
-# %% ../../../nbs/pseudo_labels/model/setting.ipynb #13cd2a84
+# %% ../../../nbs/pseudo_labels/model/setting.ipynb #44fa9866
 def _explain(error: ValidationError, values: dict[str, Any]) -> str:
     first = error.errors()[0]
     name = str(first["loc"][0])
@@ -41,12 +46,12 @@ def _explain(error: ValidationError, values: dict[str, Any]) -> str:
     remedy = first["msg"].replace("Input should be", "make it")
     remedy = remedy.removeprefix("Value error, ").replace(str(10**100), "1e100")
     if name == "labeler_accuracy":
-        remedy = "use a number from 0 to 1, or a pair of them for classes +1 and -1"
+        remedy = "use a number from 0 to 1, or a pair for classes +1 and -1: 0.9,0.6"
     if name == "optimizer":
         remedy = "use a name such as 'Adam', or pass a class to simulate(optimizer=...)"
     return f"{name}={values.get(name)!r}: {remedy}"
 
-# %% ../../../nbs/pseudo_labels/model/setting.ipynb #a5a3a45a
+# %% ../../../nbs/pseudo_labels/model/setting.ipynb #9debd3e4
 class Setting(BaseModel):
     """One experiment of Part I. The defaults lie in the regime of the theorems.
 
@@ -119,7 +124,7 @@ class Setting(BaseModel):
 
     labelers: _Size = 1
     labeler: Literal["flip", "linear"] = "flip"
-    labeler_accuracy: _Accuracy | tuple[_Accuracy, _Accuracy] = 0.8
+    labeler_accuracy: _Accuracies = 0.8
 
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     lr: _Positive | None = None

@@ -83,6 +83,6 @@ CLAIMS = (
     _claim(
         id="I.C.26",
         title="The probe's test error and test loss vanish",
-        rests_on=("I.C.18", "I.C.22", "I.C.23", "I.C.25"),
+        rests_on=("I.3.2", "I.C.18", "I.C.23", "I.C.25"),
     ),
 )

@@ -137,7 +137,7 @@ CLAIMS = (
         check=partial(_check_c23, p=0.9),
         control=partial(_check_c23, p=0.1),
         control_is="labelers worse than a coin",
-        rests_on=("I.C.22", "I.C.24"),
+        rests_on=("I.3.2", "I.C.24"),
     ),
     Claim(
         id="I.C.25",
@@ -153,6 +153,6 @@ CLAIMS = (
         check=partial(_check_c6, p=0.9),
         control=partial(_check_c6, p=(0.95, 0.15)),
         control_is="one class mostly mislabeled",
-        rests_on=("I.C.22", "I.C.23"),
+        rests_on=("I.3.2", "I.C.23"),
     ),
 )

@@ -1,0 +1,85 @@
+format: jb-book
+root: nbs/index
+parts:
+  - caption: "Start here"
+    chapters:
+      - file: nbs/notation
+  - caption: "Part I: the model"
+    chapters:
+      - file: nbs/pseudo_labels/model/data
+      - file: nbs/pseudo_labels/model/network
+      - file: nbs/pseudo_labels/model/gradient
+      - file: nbs/pseudo_labels/model/labelers
+      - file: nbs/pseudo_labels/model/training
+      - file: nbs/pseudo_labels/model/probe
+      - file: nbs/pseudo_labels/model/dense_engine
+      - file: nbs/pseudo_labels/model/reduced_engine
+      - file: nbs/pseudo_labels/model/flow
+      - file: nbs/pseudo_labels/model/simulation
+      - file: nbs/experiments/table1
+  - caption: "Part I: the theorems"
+    chapters:
+      - file: nbs/pseudo_labels/theorems/argument
+      - file: nbs/pseudo_labels/theorems/condition
+      - file: nbs/pseudo_labels/theorems/initialisation
+      - file: nbs/pseudo_labels/theorems/noise_geometry
+      - file: nbs/pseudo_labels/theorems/power_method
+      - file: nbs/pseudo_labels/theorems/label_average
+      - file: nbs/pseudo_labels/theorems/feature_growth
+      - file: nbs/pseudo_labels/theorems/noise_control
+      - file: nbs/pseudo_labels/theorems/pretraining_time
+      - file: nbs/pseudo_labels/theorems/pretraining
+      - file: nbs/pseudo_labels/theorems/probe_growth
+      - file: nbs/pseudo_labels/theorems/downstream
+      - file: nbs/pseudo_labels/theorems/memorisation
+      - file: nbs/pseudo_labels/theorems/supervised
+      - file: nbs/pseudo_labels/theorems/related_work
+  - caption: "Part I: beyond the paper"
+    chapters:
+      - file: nbs/experiments/explorer
+      - file: nbs/experiments/own_experiment
+      - file: nbs/experiments/sweep
+      - file: nbs/experiments/phase_diagram
+      - file: nbs/experiments/scaling_laws
+      - file: nbs/experiments/labeler_quality
+      - file: nbs/experiments/variations
+      - file: nbs/pseudo_labels/model/module_engine
+  - caption: "Part II: label noise"
+    chapters:
+      - file: nbs/noisy_labels/overview
+      - file: nbs/noisy_labels/generators
+      - file: nbs/noisy_labels/theorems/toy_model
+      - file: nbs/noisy_labels/theorems/interval_hit
+      - file: nbs/noisy_labels/theorems/robust_probe
+      - file: nbs/noisy_labels/theorems/feature_direction
+      - file: nbs/noisy_labels/theorems/smoothness
+      - file: nbs/noisy_labels/theorems/early_learning
+      - file: nbs/noisy_labels/theorems/alignment_uniformity
+      - file: nbs/noisy_labels/theorems/class_separation
+      - file: nbs/noisy_labels/theorems/class_compactness
+      - file: nbs/noisy_labels/theorems/within_class_uniformity
+  - caption: "Part II: real images"
+    chapters:
+      - file: nbs/noisy_labels/images/augmentation
+      - file: nbs/noisy_labels/images/encoders
+      - file: nbs/noisy_labels/images/moco
+      - file: nbs/noisy_labels/images/byol
+      - file: nbs/noisy_labels/images/elr
+      - file: nbs/experiments/noise_table
+      - file: nbs/experiments/real_pseudo_labels
+      - file: nbs/noisy_labels/own_images
+  - caption: "Both parts"
+    chapters:
+      - file: nbs/errata
+      - file: nbs/experiments/proof_map
+  - caption: "Appendix"
+    chapters:
+      - file: docs/cli
+      - file: docs/api
+      - file: docs/sweeps
+      - file: docs/images
+      - file: docs/your-images
+      - file: docs/formats
+      - file: docs/benchmarks
+      - file: docs/publishing
+      - file: docs/contributing

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from ssl_book import Setting
+from ssl_book.common.recorded import load_recorded
+from ssl_book.experiments.table1 import _PUBLISHED, Table1, table1
+from ssl_book.pseudo_labels.model.simulation import draw_trial
+
+
+def assert_on_target(table):
+    assert table["pretrain"]["test_error"]["mean"] < 0.005
+    assert table["downstream"]["test_error"]["mean"] < 0.005
+    assert abs(table["supervised"]["test_error"]["mean"] - 0.5) < 0.03
+    assert table["supervised"]["train_loss"]["mean"] < 1e-5
+    for (stage, metric), (mean, std) in _PUBLISHED.items():
+        if stage in ("labeler", "pretrain") and std:
+            assert abs(table[stage][metric]["mean"] - mean) < 2 * std
+
+
+def test_the_recorded_table_is_on_target():
+    recorded = load_recorded("table1")
+    assert len(recorded.seeds) == 10
+    assert_on_target(Table1(**recorded.data).to_dict())
+
+
+@pytest.mark.parametrize(("name", "labelers"), [("table1", 1), ("table1_k3", 3)])
+def test_the_record_comes_from_this_code(name, labelers):
+    recorded = load_recorded(name).data["runs"][0]
+    s = Setting.appendix_b(labelers=labelers, steps=2)
+    trial = draw_trial(s, 0, precision="bfloat16", device="cpu")
+    wrong = (trial.targets != trial.sample.y)[:, : s.n_unlabeled].double().mean()
+    assert wrong == pytest.approx(recorded["labeler"]["test_error"], abs=1e-3)
+    for stage, run in [
+        ("pretrain", trial.pretrain()),
+        ("supervised", trial.supervise()),
+    ]:
+        ours = run.trajectory.gamma[:, 0], run.trajectory.lambda_hat[:, 0].max(1)
+        theirs = recorded[stage]["noise"][:3], recorded[stage]["signal"][:3]
+        np.testing.assert_allclose(ours, theirs, rtol=2**-7)  # bfloat16's spacing
+
+
+@pytest.mark.slow
+def test_ten_seeds_are_on_target_and_bfloat16_moves_no_entry():
+    exact, fast = (table1(10, precision=p).to_dict() for p in ("float32", "bfloat16"))
+    assert_on_target(exact)
+    for (stage, metric), (_, std) in _PUBLISHED.items():
+        assert (
+            abs(exact[stage][metric]["mean"] - fast[stage][metric]["mean"]) <= std / 10
+        )
