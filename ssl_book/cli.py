@@ -308,7 +308,7 @@ def _predict(
     count = len(predict(model, data, out=out, split=split, **_common(seed, device)))
     _print(json, {"n_images": count, "file": str(out)}, f"{count:,} predictions: {out}")
 
-# %% ../nbs/cli.ipynb #92afbd08
+# %% ../nbs/cli.ipynb #9aac0657
 @_app.command(name="noise-table")
 def _noise_table(
     data: _Data,
@@ -356,6 +356,7 @@ def _record(
     name: Literal[
         "phase_diagram",
         "scaling_laws",
+        "labeler_quality",
         "variations",
         "explorer",
         "noise_table",
