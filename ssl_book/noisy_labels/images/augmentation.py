@@ -15,9 +15,9 @@ from torch import Tensor
 from ...common.errors import BadInput
 from .batches import to_float
 
-# %% ../../../nbs/noisy_labels/images/augmentation.ipynb #f71b047c
+# %% ../../../nbs/noisy_labels/images/augmentation.ipynb #8a546c47
 def _resampler(start: Tensor, length: Tensor, size: int) -> Tensor:
-    """For each image, the matrix R of (1): shape (n, 1, size, size)."""
+    """For each image, the matrix R: shape (n, 1, size, size)."""
     pixel = torch.arange(size, device=start.device, dtype=start.dtype)
     source = start[:, None] * size + length[:, None] * (pixel + 0.5) - 0.5
     distance = source.clamp(0, size - 1)[:, None, :, None] - pixel
