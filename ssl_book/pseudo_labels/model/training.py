@@ -35,7 +35,7 @@ def descent_step(engine: _E, targets: Tensor, setting: Setting) -> _E:
     shrink = 1 - eta * setting.weight_decay
     return engine.moved(Products(eta * alpha, beta.mul_(eta)), shrink)
 
-# %% ../../../nbs/pseudo_labels/model/training.ipynb #bd939ef3
+# %% ../../../nbs/pseudo_labels/model/training.ipynb #aa7819bd
 def _observe(engine: Engine, targets: Tensor, q: float) -> list[Tensor]:
     products = engine.products
     f = outputs(products, engine.y, q)
@@ -43,15 +43,22 @@ def _observe(engine: Engine, targets: Tensor, q: float) -> list[Tensor]:
         f = (head @ f).expand_as(f)  # in fine-tuning, the networks answer as one
     margins = targets * f
     loss, error = logistic_loss(margins).mean(1), (margins <= 0).double().mean(1)
-    # A view of the signal would keep every step's noise products alive.
-    return [loss, error, products.signal.clone(), products.noise.amax((1, 2))]
+    return [loss, error, products.signal, products.noise.amax((1, 2))]
 
-# %% ../../../nbs/pseudo_labels/model/training.ipynb #71fed06b
-def _refuse_divergence(
-    record: list[list[Tensor]], since: int, setting: Setting
-) -> None:
-    losses = torch.stack([row[0] for row in record[since:]])
-    sound = losses.isfinite() & (losses <= (10 * record[0][0]).clamp(min=1e4))
+
+def _note(record: list[Tensor], step: int, row: list[Tensor]) -> None:
+    # A small tensor kept from every step would fragment the heap between large ones.
+    if step == 0:
+        record += [value.new_empty((256, *value.shape)) for value in row]
+    elif step == len(record[0]):
+        record[:] = [torch.cat([column, column]) for column in record]
+    for column, value in zip(record, row, strict=True):
+        column[step] = value
+
+# %% ../../../nbs/pseudo_labels/model/training.ipynb #e46185be
+def _refuse_divergence(losses: Tensor, since: int, setting: Setting) -> None:
+    recent = losses[since:]
+    sound = recent.isfinite() & (recent <= (10 * losses[0]).clamp(min=1e4))
     if sound.all():
         return
     step = since + int(sound.all(1).int().argmin())
@@ -84,7 +91,7 @@ def _reason_to_stop(
     # By now the start has shrunk by e^30: what has not grown yet never will.
     return "decayed" if time * setting.weight_decay > 30 else ""
 
-# %% ../../../nbs/pseudo_labels/model/training.ipynb #20bf8723
+# %% ../../../nbs/pseudo_labels/model/training.ipynb #29e80e51
 def train(
     engine: _E,
     targets: Tensor,
@@ -105,17 +112,18 @@ def train(
     flow: Flow[_E] = Flow(targets, setting)
     cap = STEP_CAP if setting.steps is None else setting.steps
     fixed = setting.lr is not None and setting.steps is not None and until is None
-    record, times, watched, checked, stop = [], [], [], 0, ""
+    record: list[Tensor] = []
+    times, watched, checked, stop = [], [], 0, ""
     with tqdm(total=cap if fixed else None, disable=not progress, leave=False) as bar:
         for step in range(cap + 1):
-            record.append(_observe(engine, targets, setting.q))
+            _note(record, step, _observe(engine, targets, setting.q))
             times.append(step * setting.lr if setting.lr else flow.time)
             if watch:
                 watched.append(watch(engine.products).clone())
             if until and until(engine.products):
                 stop = "until"
             if stop or step % 10 == 0 or step == cap or not setting.lr:
-                _refuse_divergence(record, checked, setting)
+                _refuse_divergence(record[0][: step + 1], checked, setting)
                 checked = step + 1
                 if not (fixed or until):
                     stop = _reason_to_stop(engine, targets, setting, times[-1])
@@ -129,6 +137,6 @@ def train(
                 engine = flow(engine)
             bar.update()
     stop = stop or ("steps" if fixed else "stalled" if flow.stalled else "step cap")
-    columns = (torch.stack(c).double().cpu().numpy() for c in zip(*record, strict=True))
+    columns = (column[: len(times)].double().cpu().numpy() for column in record)
     trajectory = Trajectory(np.array(times), *columns)
     return Run(engine, trajectory, stop, torch.stack(watched) if watch else None)
