@@ -31,7 +31,7 @@ from ..pseudo_labels.model.setting import Setting
 from ..pseudo_labels.model.simulation import draw_trial
 from ..pseudo_labels.model.training import train
 
-# %% ../../nbs/experiments/labeler_quality.ipynb #b2ed6a45
+# %% ../../nbs/experiments/labeler_quality.ipynb #ea0f6dd7
 def _error(f: Tensor, y: Tensor) -> float:
     return float((y * f <= 0).double().mean())
 
@@ -52,6 +52,7 @@ def _students(
     return {
         "student": [_error(f, y) for f in fresh],
         "output_minus": [float(f[y < 0].mean()) for f in fresh],
+        "on_labeled": [_error(f, trial.labeled.y) for f in seen],
         "weights": a.tolist(),
         "probe": _error(a @ fresh, y),
         "new_weights": b.tolist(),
@@ -77,9 +78,9 @@ class NoiseLabeler:
         score = NormalDist().inv_cdf(self.accuracy) * sample.y + z
         return 2 * (score > 0).to(sample.y.dtype) - 1
 
-# %% ../../nbs/experiments/labeler_quality.ipynb #4a505f65
+# %% ../../nbs/experiments/labeler_quality.ipynb #58dfad4c
 _LOW = Setting(d=20, n_unlabeled=4000, sigma_p=2, m=10, sigma_0=0.01, lr=0.03)
-_CHECKPOINTS = (0, 10, 30, 100, 300, 1000)
+_CHECKPOINTS = (10, 20, 40, 70, 100, 150, 200, 300, 500, 1000)
 
 
 def _over_time(labeler: Any, seed: int, device: torch.device) -> list[float]:
@@ -91,6 +92,14 @@ def _over_time(labeler: Any, seed: int, device: torch.device) -> list[float]:
         engine, done = run.engine, steps
         errors.append(_error(*trial.test(run)))
     return errors
+
+# %% ../../nbs/experiments/labeler_quality.ipynb #feb27d9f
+_TEAMS: dict[str, list[Any]] = {
+    "all useful": [0.6, 0.75, 0.9],
+    "mostly wrong": [0.1, 0.3, 0.7],
+    "opposite biases": [(0.95, 0.35), (0.35, 0.95)],
+    "with a coin": [0.1, 0.5, 0.7],
+}
 
 # %% ../../nbs/experiments/labeler_quality.ipynb #c26c3a03
 def two_rounds(
@@ -136,13 +145,8 @@ def two_rounds(
         "all_at_once": again(slice(None), flips),
     }
 
-# %% ../../nbs/experiments/labeler_quality.ipynb #cd6515cd
-_BASE = Setting(n_unlabeled=400, sigma_p=2, m=10, probe_steps=200)
-_TEAMS: dict[str, list[Any]] = {
-    "mixed": [0.3, 0.5, 0.6, 0.9],
-    "mostly bad": [0.1, 0.5, 0.7],
-    "opposite biases": [(0.95, 0.35), (0.35, 0.95)],
-}
+# %% ../../nbs/experiments/labeler_quality.ipynb #c127697e
+_BASE = Setting(n_unlabeled=400, sigma_p=2, m=10, max_change=0.2)
 _Job = tuple[str, Any, Callable[[], Any]]
 
 
@@ -161,11 +165,11 @@ def _jobs(seed: int, device: torch.device) -> Iterator[_Job]:
         yield "low_dimension", name, partial(_over_time, labeler, seed, device)
     for name, team in _TEAMS.items():
         yield "teams", name, students(*map(FlipLabeler, team))
-    for n in (25, 35, 50, 100):
+    for n in (40, 80, 160):
         s = _BASE.replace(n_unlabeled=n, sigma_p=3)
         yield "rounds", n, partial(two_rounds, s, seed, device=device)
 
-# %% ../../nbs/experiments/labeler_quality.ipynb #0f211189
+# %% ../../nbs/experiments/labeler_quality.ipynb #3426941d
 def record_labeler_quality(
     out: str | Path,
     *,
@@ -173,10 +177,18 @@ def record_labeler_quality(
     device: str | torch.device = "auto",
     progress: bool = False,
 ) -> Recorded:
-    """Run this page's experiments on five seeds; write `out`/labeler_quality.json."""
-    place, seeds = pick_device(device), list(range(seed, seed + 5))
+    """Run the experiments on labelers, and write `out`/labeler_quality.json.
+
+    The second round takes 20 seeds, and the others the first five of them.
+    """
+    place, seeds = pick_device(device), list(range(seed, seed + 20))
     Path(out).mkdir(parents=True, exist_ok=True)
-    jobs = [(each, *job) for each in seeds for job in _jobs(each, place)]
+    jobs = [
+        (each, name, case, job)
+        for each in seeds
+        for name, case, job in _jobs(each, place)
+        if name == "rounds" or each in seeds[:5]
+    ]
     data: dict[str, Any] = {}
     for each, name, case, job in tqdm(jobs, disable=not progress):
         data.setdefault(name, []).append({"case": case, "seed": each, "result": job()})
