@@ -57,7 +57,7 @@ def _comparable(data: ImageSet, classes: list[Any]) -> NDArray[np.str_]:
         )
     return truth
 
-# %% ../../../nbs/noisy_labels/images/classifier.ipynb #9bdfbc8c
+# %% ../../../nbs/noisy_labels/images/classifier.ipynb #bff843f2
 class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """An image classifier for labels of which some are wrong or missing.
 
@@ -192,14 +192,14 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         """Read what `save` wrote. If `encoder` was a module, pass one like it."""
         header, network, head = _read_model(path, encoder)
         model = cls(device=device)
+        if unknown := header.parameters.keys() - model.get_params().keys():
+            raise BadInput(f"{path} sets {min(unknown)!r}: upgrade ssl-book")
         model.set_params(**header.parameters)
         if encoder is not None:
             model.encoder = encoder
         model.encoder_, model.head_ = network, head
-        model.classes_, model._cache = (
-            _as_labels(header.classes),
-            _FeatureCache(network),
-        )
+        model.classes_ = _as_labels(header.classes)
+        model._cache = _FeatureCache(network)
         model.image_shape_, model.value_range_ = header.image_shape, header.value_range
         return model
 

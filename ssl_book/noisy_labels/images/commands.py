@@ -35,7 +35,7 @@ from .labels import _write_csv
 from .model_file import _MODEL
 from .suspects import contact_sheet
 
-# %% ../../../nbs/noisy_labels/images/commands.ipynb #645b474c
+# %% ../../../nbs/noisy_labels/images/commands.ipynb #71f63c57
 def _output(out: str | Path, *inputs: Any) -> Path:
     """The file `out`, unless writing it would destroy an input."""
     path = Path(out).expanduser()
@@ -89,24 +89,20 @@ def corrupt(
     elif mapping:
         # The command line gives text, whatever the classes are.
         named = {str(name): name for name in classes}
-        if unknown := {str(name) for pair in mapping.items() for name in pair} - {
-            *named
-        }:
+        used = {str(name) for pair in mapping.items() for name in pair}
+        if unknown := used - named.keys():
             raise BadInput(
                 f"mapping has {min(unknown)!r}: use classes, {classes!r:.60}"
             )
         arguments.append({named[str(a)]: named[str(b)] for a, b in mapping.items()})
     noisy: NoisyLabels = generators[noise](*arguments, seed=seed)
     cells = np.full((len(found), 3), "", object)
-    cells[:, 0], cells[known, 1], cells[known, 2] = (
-        found.files,
-        noisy.labels,
-        found.labels[known],
-    )
+    cells[:, 0] = found.files
+    cells[known, 1], cells[known, 2] = noisy.labels, found.labels[known]
     _write_csv(pd.DataFrame(cells, columns=["file", "label", "clean_label"]), path)
     return noisy
 
-# %% ../../../nbs/noisy_labels/images/commands.ipynb #280e34ce
+# %% ../../../nbs/noisy_labels/images/commands.ipynb #2ff72113
 @dataclass(frozen=True, eq=False)
 class FitReport:
     """What `fit` did: the `classifier`, its counts, and where its files are."""
@@ -127,7 +123,8 @@ class FitReport:
         }
 
     def __str__(self) -> str:
-        doubted = int((self.classifier.suspects_.score > 0.5).sum())
+        suspects = self.classifier.suspects_
+        doubted = int((suspects.label != suspects.suggested).sum())
         lines = [
             f"Fitted {len(self.classifier.classes_)} classes to {self.n_images:,} "
             f"images, of which {self.n_labeled:,} have labels.",

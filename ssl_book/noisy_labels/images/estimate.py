@@ -56,7 +56,7 @@ def _in_words(seconds: float) -> str:
         return f"{round(seconds / 60)} minutes"
     return f"{round(seconds / 3600)} hours"
 
-# %% ../../../nbs/noisy_labels/images/estimate.ipynb #ea0c3897
+# %% ../../../nbs/noisy_labels/images/estimate.ipynb #01a6cae0
 def _training(
     plan: _Plan, images: Tensor, labeled: Tensor, codes: Tensor
 ) -> tuple[float, str]:
@@ -65,10 +65,8 @@ def _training(
         return 0.0, f"Using {plan.hub} as it is"
     if plan.from_scratch:
         stage, recipe = "Training from scratch", plan.recipe(len(codes))
-        steps, done = (
-            _steps(len(codes), recipe),
-            _done(plan.scratch_file(labeled, codes)),
-        )
+        steps = _steps(len(codes), recipe)
+        done = _done(plan.scratch_file(labeled, codes))
         batch = labeled[: recipe.batch_size], codes[: recipe.batch_size]
 
         def run(count: int) -> None:
@@ -76,10 +74,8 @@ def _training(
             fit_images(*batch, short, encoder=plan.encoder, **plan.options)
     else:
         stage = f"Pre-training with {plan.pretrain}"
-        steps, done = (
-            plan.pretrain_steps(len(images)),
-            _done(plan.pretrain_file(images)),
-        )
+        steps = plan.pretrain_steps(len(images))
+        done = _done(plan.pretrain_file(images))
 
         def run(count: int) -> None:
             trial = replace(

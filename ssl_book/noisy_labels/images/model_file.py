@@ -50,7 +50,7 @@ def _write_model(
     tensors = _stored(header, encoder, head).state_dict()
     Checkpoint(0, header.model_dump(), tensors).save(_model_path(path))
 
-# %% ../../../nbs/noisy_labels/images/model_file.ipynb #7a896f2f
+# %% ../../../nbs/noisy_labels/images/model_file.ipynb #ef0309b0
 def _encoder_for(header: _Header, module: nn.Module | None, file: Path) -> nn.Module:
     name = header.parameters.get("encoder")
     if name is None and module is None:
@@ -79,10 +79,8 @@ def _read_model(
         raise BadInput(f"there is no finished model at {file}: run fit, or finish it")
     try:
         saved = Checkpoint.load(file)
-        header, width = (
-            _Header.model_validate(saved.run),
-            len(saved.tensors["head.mean"]),
-        )
+        header = _Header.model_validate(saved.run)
+        width = len(saved.tensors["head.mean"])
     except (BadInput, ValidationError, KeyError) as error:
         raise BadInput(
             f"{file} is damaged, or not a classifier in format 1: "

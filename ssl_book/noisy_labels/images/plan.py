@@ -31,14 +31,16 @@ from ssl_book.noisy_labels.images.fitting import (
 from .pretraining import pretrain
 from .suspects import out_of_fold_probabilities
 
-# %% ../../../nbs/noisy_labels/images/plan.ipynb #77be93b7
+# %% ../../../nbs/noisy_labels/images/plan.ipynb #2d283574
 _BATCH = 256  # of pre-training
 
 
-def _probe_recipe(n: int, loss: str, epochs: int | None = None) -> Recipe:
+def _probe_recipe(
+    n: int, loss: str, epochs: int | None = None, steps: int = 800
+) -> Recipe:
     batch = min(max(n // 40, 32), 256)
     return Recipe(
-        epochs=epochs or math.ceil(800 / math.ceil(n / batch)),
+        epochs=epochs or math.ceil(steps / math.ceil(n / batch)),
         batch_size=batch,
         lr=3e-3,
         weight_decay=0.0,
@@ -48,7 +50,7 @@ def _probe_recipe(n: int, loss: str, epochs: int | None = None) -> Recipe:
 
 
 def _judge_recipe(n: int) -> Recipe:
-    return _probe_recipe(n, "ce")
+    return replace(_probe_recipe(n, "ce", steps=200), weight_decay=10.0)
 
 
 def _pixel_features(images: Tensor) -> Tensor:

@@ -56,19 +56,18 @@ def out_of_fold_probabilities(
         probabilities[held] = probe.probabilities(features[held])
     return probabilities
 
-# %% ../../../nbs/noisy_labels/images/suspects.ipynb #d565a595
+# %% ../../../nbs/noisy_labels/images/suspects.ipynb #6b73d940
 def _rank(data: ImageSet, probabilities: Tensor) -> pd.DataFrame:
     """The labeled images of `data`, likeliest errors first, indexed by their row."""
     rows = np.flatnonzero(data.labeled)
     classes, codes = np.unique(data.labels[rows], return_inverse=True)
     p = probabilities.double().numpy()
-    given = codes[:, None] == np.arange(len(classes))
     table = pd.DataFrame(
         {
             "file": [data.files[row] for row in rows],
             "label": classes[codes],
             "suggested": classes[p.argmax(axis=1)],
-            "score": (1 + np.where(given, 0, p).max(axis=1) - p[given]) / 2,
+            "score": 1 - p[np.arange(len(codes)), codes],
         },
         index=pd.Index(rows, name="row"),
     )

@@ -129,6 +129,7 @@ def test_new_images_may_differ_in_size_and_colour(model):
     assert model.score(large, NEW_Y) > GUESSING
 
 
+@pytest.mark.filterwarnings("ignore:the encoder has collapsed")  # two points: a line
 def test_two_labels_are_enough():
     assert len(quick().fit(X[:2], ["a", "b"]).suspects_) == 2
 

@@ -96,7 +96,9 @@ def test_every_kind_of_data_gives_the_same_files(run):
     for folder in ("idx", "flat"):
         Path(folder).mkdir()
     for name, array in (("images-idx3", X), ("labels-idx1", Y.astype(np.uint8))):
-        header = struct.pack(f">3sB{array.ndim}I", b"\0\0\x08", array.ndim, *array.shape)
+        header = struct.pack(
+            f">3sB{array.ndim}I", b"\0\0\x08", array.ndim, *array.shape
+        )
         Path(f"idx/train-{name}-ubyte").write_bytes(header + array.tobytes())
     for row, pixels in enumerate(X):
         Image.fromarray(pixels).save(f"flat/{row:03}", format="PNG")

@@ -10,6 +10,7 @@ from ssl_book.noisy_labels.images.datasets import load_images
 
 SAMPLE = Path(__file__).parents[2] / "samples/classifier_1.safetensors"
 IMAGES = load_images("digits").images[:3]
+CONFIDENCES = [0.9986, 0.9695, 0.9969]  # those of the model that was saved
 
 
 def test_a_model_in_format_1_still_predicts_the_same():
@@ -30,7 +31,9 @@ def test_settings_scale_and_weights_come_back(tmp_path):
     assert loaded.get_params() == model.get_params()
     dim = standardised / 2  # alone, it would be read on another scale
     np.testing.assert_allclose(loaded.transform(dim), model.transform(dim), atol=1e-4)
-    np.testing.assert_allclose(loaded.predict_proba(dim), model.predict_proba(dim), 1e-4)
+    np.testing.assert_allclose(
+        loaded.predict_proba(dim), model.predict_proba(dim), 1e-4
+    )
 
 
 @pytest.mark.parametrize(

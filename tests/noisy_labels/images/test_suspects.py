@@ -32,14 +32,14 @@ def test_a_class_of_one_keeps_its_column():
     assert p[4].argmin() == 2
 
 
-def test_the_score_is_the_margin_of_the_best_rival():
+def test_the_score_is_the_probability_of_the_other_classes():
     data = load_images(np.zeros((4, 8, 8), np.uint8), labels=["a", None, "b", "c"])
     p = torch.tensor([[0.7, 0.2, 0.1], [0.1, 0.1, 0.8], [0.5, 0.1, 0.4]])
     table = _rank(data, p)
     assert table.index.tolist() == [2, 3, 0]
     assert table.label.tolist() == ["b", "c", "a"]
     assert table.suggested.tolist() == ["c", "a", "a"]
-    assert table.score.tolist() == pytest.approx([0.85, 0.55, 0.25])
+    assert table.score.tolist() == pytest.approx([0.9, 0.6, 0.3])
 
 
 @pytest.mark.parametrize("pretrain", ["moco", "none"])
@@ -64,6 +64,9 @@ def test_the_sheet_shows_each_suspect_with_its_own_picture(tmp_path):
         ["c.png", "label: y", "→ $x^$"],
         ["a.png", "label: $x^$", "→ $x^$"],
     ]
-    assert [(len(pixels), pixels.max()) for _, pixels in shown] == [(160, 200), (160, 0)]
+    assert [(len(pixels), pixels.max()) for _, pixels in shown] == [
+        (160, 200),
+        (160, 0),
+    ]
     with pytest.raises(BadInput, match="pass the same data"):
         contact_sheet(load_images(data.images), table)
