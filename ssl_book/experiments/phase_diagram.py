@@ -101,7 +101,7 @@ def _search(case: dict[str, Any], seeds: range, **how: Any) -> dict[str, Any]:
     found = {"setting": case, "between": [low, high], "n_unlabeled": sizes}
     return found | {"test_error": [tried[n] for n in sizes]}
 
-# %% ../../nbs/experiments/phase_diagram.ipynb #41f25ded
+# %% ../../nbs/experiments/phase_diagram.ipynb #f11717f3
 def record_phase_diagram(
     out: str | Path,
     *,
@@ -113,7 +113,7 @@ def record_phase_diagram(
 ) -> Recorded:
     """Run the map and the ten searches, and write `out/phase_diagram.json`.
 
-    It takes about 15 minutes of one core. With a folder `store`, it can be resumed.
+    It takes about 13 minutes of one core. With a folder `store`, it can be resumed.
     """
     place, seeds = pick_device(device), range(seed, seed + 20)
     Path(out).mkdir(parents=True, exist_ok=True)

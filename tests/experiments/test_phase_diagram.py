@@ -32,9 +32,8 @@ def test_true_labels_count_and_the_worse_class_decides():
     s = Setting(sigma_p=5, labeler_accuracy=0.75)
     assert unlabeled_needed(s.replace(n_labeled=16)) == unlabeled_needed(s) - 20
     assert unlabeled_needed(s.replace(n_labeled=1000)) == 0
-    assert unlabeled_needed(s.replace(labeler_accuracy=(1, 0.75))) == unlabeled_needed(
-        s
-    )
+    biased = s.replace(labeler_accuracy=(1, 0.75))
+    assert unlabeled_needed(biased) == unlabeled_needed(s)
 
 
 @pytest.mark.parametrize(
@@ -63,6 +62,25 @@ def test_the_prediction_is_within_a_factor_of_two(data):
         assert np.median(errors[low]) > 0.1 >= np.median(errors[high])
         predicted = unlabeled_needed(Setting(**data["setting"] | case["setting"]))
         assert predicted / 2 <= low < high <= 2 * predicted
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("p", "q", "sigma_p"), [(0.9, 4, 2.1), (0.7, 3.5, 4.2)])
+def test_the_prediction_holds_far_from_the_recorded_sizes(data, p, q, sigma_p):
+    case = {"labeler_accuracy": p, "q": q, "sigma_p": sigma_p}
+    n = unlabeled_needed(Setting(**data["setting"] | case))
+    assert not 50 < n < 800
+    points = [case | {"n_unlabeled": size} for size in (math.ceil(n / 2), 2 * n)]
+    errors = phase_diagram._errors(points, range(20), device="cpu", jobs=1)
+    at_half, at_twice = np.median(errors, axis=1)
+    assert at_half > 0.1 >= at_twice
+
+
+def test_a_recorded_boundary_is_not_stale(data):
+    case = data["boundaries"][5]
+    point = case["setting"] | {"n_unlabeled": case["n_unlabeled"][0]}
+    again = phase_diagram._errors([point], range(2), device="cpu", jobs=1)[0]
+    assert again == pytest.approx(case["test_error"][0][:2], abs=0.005)
 
 
 @pytest.mark.parametrize(("row", "column"), [(2, 0), (8, 5), (2, 15)])
