@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PRESETS', 'Preset']
 
-# %% ../../nbs/experiments/noise_presets.ipynb #09dce86c
+# %% ../../nbs/experiments/noise_presets.ipynb #15ad5e64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -13,6 +13,7 @@ from types import MappingProxyType
 
 from ..common.errors import BadInput
 from ..common.grid import combinations
+from ..noisy_labels.images.augmentation import Augmentation
 from ..noisy_labels.images.fitting import Recipe
 
 # %% ../../nbs/experiments/noise_presets.ipynb #f3c46f06
@@ -107,17 +108,77 @@ def _methods(
         "pixels+ELR": probe_elr,
     }
 
-# %% ../../nbs/experiments/noise_presets.ipynb #f27a843c
-_PROBE = Recipe(epochs=20, batch_size=1000, lr=3e-3)
+# %% ../../nbs/experiments/noise_presets.ipynb #4ee88d89
+def _elr(recipe: Recipe, *choices: tuple[float, float]) -> list[Recipe]:
+    return [replace(recipe, elr_weight=w, elr_momentum=beta) for w, beta in choices]
+
+
+_PROBE = Recipe(epochs=20, batch_size=1000, lr=3e-3, elr_weight=0)
+_NETWORK = Recipe(epochs=25, lr=1e-3, encoder_lr=3e-3, weight_decay=0.1, elr_weight=0)
+_TUNED = replace(_NETWORK, epochs=12, augmentation=Augmentation(0.5))
 _CPU = Preset(
     steps=10_000,
     strength_steps=1000,
     n_labeled=10_000,
     seeds=3,
-    recipes={},
-    clean=[_PROBE],
+    recipes=_methods(
+        _vary(_PROBE, weight_decay=[3, 10, 30, 100]),
+        _elr(_PROBE, (7, 0.8), (10, 0.9))
+        + _elr(replace(_PROBE, weight_decay=5), (3, 0.7), (7, 0.9)),
+        _elr(replace(_TUNED, encoder_lr=2e-4), (5, 0.7), (7, 0.9))
+        + _elr(replace(_TUNED, encoder_lr=1e-3), (5, 0.7), (7, 0.9)),
+        _vary(_NETWORK, encoder_lr=[3e-3, 1e-2], weight_decay=[0.1, 3]),
+        _elr(_NETWORK, (3, 0.7), (7, 0.9))
+        + _elr(replace(_NETWORK, encoder_lr=1e-2), (3, 0.7), (7, 0.9)),
+    ),
+    clean=_vary(replace(_PROBE, epochs=30, batch_size=500), weight_decay=[0.3, 1, 3]),
 )
 
-# %% ../../nbs/experiments/noise_presets.ipynb #6330b2c1
-PRESETS: Mapping[str, Preset] = MappingProxyType({"cpu": _CPU})
+# %% ../../nbs/experiments/noise_presets.ipynb #34149d77
+_SHORT = replace(_PROBE, batch_size=200)
+_QUICK = Preset(
+    steps=150,
+    strength_steps=150,
+    n_labeled=1000,
+    seeds=2,
+    recipes=_methods(
+        [replace(_SHORT, weight_decay=10)],
+        _elr(_SHORT, (5, 0.7)),
+        _elr(replace(_TUNED, encoder_lr=1e-3), (5, 0.7)),
+        [replace(_NETWORK, epochs=12)],
+        _elr(replace(_NETWORK, epochs=12), (3, 0.7)),
+    ),
+    clean=[_SHORT],
+    noises=(("instance", 0.4), ("instance", 0.8), ("symmetric", 0.8)),
+    strengths=(0.8, 1.0, 1.2),
+    batch_size=128,
+)
+
+# %% ../../nbs/experiments/noise_presets.ipynb #657fa214
+_LIU = (3, 0.7), (7, 0.9)
+_LONG = replace(_NETWORK, epochs=100, encoder_lr=1e-3)
+_PAPER = Preset(
+    steps=40_000,
+    strength_steps=40_000,
+    n_labeled=50_000,
+    seeds=3,
+    recipes=_methods(
+        _vary(_PROBE, weight_decay=[1, 10]),
+        _elr(_PROBE, *_LIU),
+        _elr(replace(_LONG, epochs=30, encoder_lr=1e-4), *_LIU),
+        _vary(_LONG, weight_decay=[0.1, 3]),
+        _elr(_LONG, *_LIU),
+    ),
+    clean=_vary(_PROBE, weight_decay=[0, 1]),
+    encoder="resnet18",
+    lr=1e-3,
+    min_area=0.2,
+    moco={"size": 128, "queue_length": 4096, "momentum": 0.99},
+    byol={"size": 256, "momentum": 0.99},
+)
+
+# %% ../../nbs/experiments/noise_presets.ipynb #50a69ffb
+PRESETS: Mapping[str, Preset] = MappingProxyType(
+    {"quick": _QUICK, "cpu": _CPU, "paper": _PAPER}
+)
 """The presets by name."""
