@@ -85,7 +85,7 @@ def tune_and_test(
     ]
     return pd.DataFrame(tuning + report)
 
-# %% ../../nbs/experiments/variations.ipynb #0edf7e5d
+# %% ../../nbs/experiments/variations.ipynb #6f99ac21
 _BASE = Setting(
     d=300,
     n_unlabeled=1500,
@@ -95,7 +95,7 @@ _BASE = Setting(
     steps=200,
     probe_steps=100,
 )
-_STEP_SIZES = (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2)
+_STEP_SIZES = (3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2)
 _CHANGES: Mapping[str, dict[str, Any]] = {
     "gradient descent": {},
     "momentum 0.9": {"optimizer": "SGD(momentum=0.9)"},
