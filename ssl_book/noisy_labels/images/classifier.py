@@ -30,7 +30,7 @@ from .model_file import _Header, _read_model, _write_model
 from .plan import _Plan
 from .suspects import _rank
 
-# %% ../../../nbs/noisy_labels/images/classifier.ipynb #529c1a43
+# %% ../../../nbs/noisy_labels/images/classifier.ipynb #c0b9c3aa
 def _classes(data: ImageSet) -> tuple[NDArray[Any], Tensor]:
     """The classes, and the class number of each labeled image."""
     classes, codes = np.unique(data.labels[data.labeled], return_inverse=True)
@@ -47,6 +47,14 @@ def _classes(data: ImageSet) -> tuple[NDArray[Any], Tensor]:
     return classes, torch.from_numpy(codes)
 
 
+def _rare(classes: NDArray[Any], codes: Tensor) -> str:
+    """A line on the classes with only one or two labels, if the others have many."""
+    counts = codes.bincount().numpy()
+    rare = classes[(counts <= 2) & (10 * counts <= counts.max())].tolist()
+    names = ", ".join(map(repr, rare[:5])) + ", ..." * (len(rare) > 5)
+    return f"Hardly any images are labeled {names}: is that a slip?\n" * bool(rare)
+
+
 def _comparable(data: ImageSet, classes: list[Any]) -> NDArray[np.str_]:
     """The labels of a test set, as text."""
     truth = data.labels[data.labeled].astype(str)
@@ -57,7 +65,7 @@ def _comparable(data: ImageSet, classes: list[Any]) -> NDArray[np.str_]:
         )
     return truth
 
-# %% ../../../nbs/noisy_labels/images/classifier.ipynb #bff843f2
+# %% ../../../nbs/noisy_labels/images/classifier.ipynb #3602794d
 class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """An image classifier for labels of which some are wrong or missing.
 
@@ -112,8 +120,9 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             seconds, stage = _estimate(plan, images, labeled, codes, cache)
             print(
                 f"{len(data):,} images at {images.shape[-1]} pixels, {len(codes):,} "
-                f"labeled, in {len(classes)} classes. {stage}.\nThis should take "
-                f"about {_in_words(seconds)} ({device_name(plan.device)}).",
+                f"labeled, in {len(classes)} classes. {stage}.\n"
+                f"{_rare(classes, codes)}This should take about "
+                f"{_in_words(seconds)} on {device_name(plan.device)}.",
                 file=sys.stderr,
                 flush=True,
             )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ImageSet', 'load_images']
 
-# %% ../../../nbs/noisy_labels/images/datasets.ipynb #31175c64
+# %% ../../../nbs/noisy_labels/images/datasets.ipynb #4dd214d5
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping, Sized
@@ -24,7 +24,7 @@ from ssl_book.noisy_labels.images.labels import (
     _is_labeled,
     _read_labels,
 )
-from .photos import _list_photos
+from .photos import _is_photo, _list_photos
 from .pixels import _as_is, _check_size, _stack
 from ssl_book.noisy_labels.images.sources import (
     _NAMES,
@@ -64,7 +64,7 @@ class ImageSet:
         shape = "×".join(map(str, self.images.shape[1:]))
         return f"ImageSet({len(self)} images of {shape}, {self.labeled.sum()} labeled)"
 
-# %% ../../../nbs/noisy_labels/images/datasets.ipynb #a110c6f4
+# %% ../../../nbs/noisy_labels/images/datasets.ipynb #8f7342f8
 def _folder_labels(folder: Path, files: list[str]) -> NDArray[Any]:
     tops = [file.rpartition("/")[0].partition("/")[0] for file in files]
     for top, file in zip(tops, files, strict=True):
@@ -77,7 +77,7 @@ def _folder_labels(folder: Path, files: list[str]) -> NDArray[Any]:
 
 
 def _open_source(source: str | os.PathLike[str], split: str) -> tuple[Any, Any]:
-    """The images and labels that `source` stores; None and None for a photo folder."""
+    """The images and labels that `source` stores; None and None for photos."""
     if isinstance(source, str) and source in _NAMES:
         return _named(source, split)
     path = Path(source).expanduser()
@@ -85,10 +85,12 @@ def _open_source(source: str | os.PathLike[str], split: str) -> tuple[Any, Any]:
         return _idx_folder(path, split) if _idx_files(path, "images") else (None, None)
     if path.is_file() and path.suffix.lower() == ".npz":
         return _npz(path)
+    if path.is_file() and _is_photo(path):
+        return None, None
     problem = "is of an unknown kind" if path.is_file() else "was not found"
     raise BadInput(
-        f"data {str(source)!r} {problem}: use {', '.join(_NAMES)}, a folder or "
-        "an .npz file"
+        f"data {str(source)!r} {problem}: use {', '.join(_NAMES)}, a folder, "
+        "an image or an .npz file"
     )
 
 # %% ../../../nbs/noisy_labels/images/datasets.ipynb #0aff155f
@@ -111,7 +113,7 @@ def _unpack(data: Any, labels: list[Any]) -> Iterator[Any]:
         labels.append(label)
         yield item
 
-# %% ../../../nbs/noisy_labels/images/datasets.ipynb #e08f1c98
+# %% ../../../nbs/noisy_labels/images/datasets.ipynb #4760207b
 def load_images(
     data: Any,
     *,
@@ -125,9 +127,9 @@ def load_images(
     """Load `data`, with every image squeezed to one square size.
 
     `data` is `digits`, `fashion-mnist`, `cifar10` or `cifar100`; a folder of images or
-    of IDX files; an `.npz` with `images` and `labels`; an array, a tensor, or a list
-    of images or of their paths; a torch Dataset; or an `ImageSet`. Only the named
-    sets and IDX folders have splits: anything else is loaded whole.
+    of IDX files; one image file; an `.npz` with `images` and `labels`; an array, a
+    tensor, or a list of images or of their paths; a torch Dataset; or an `ImageSet`.
+    Only the named sets and IDX folders have splits: anything else is loaded whole.
 
     `labels`, a CSV file with `file,label` or a list with one label an image, replaces
     the labels that `data` has; False drops them. By default `image_size` is the
@@ -144,7 +146,9 @@ def load_images(
         source, (data, own) = data, _open_source(data, split)
         if data is None:
             folder = Path(source).expanduser()
-            if not (files := _list_photos(folder)):
+            if folder.is_file():
+                folder, files = folder.parent, [folder.name]
+            elif not (files := _list_photos(folder)):
                 raise BadInput(f"{folder} holds no images: pass the folder that does")
             data = [folder / file for file in files]
             own = _folder_labels(folder, files) if labels is None else None

@@ -62,10 +62,12 @@ def _as_labels(values: Any) -> NDArray[Any]:
 def _is_labeled(labels: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray(pd.notna(labels) if labels.dtype == object else labels != -1)
 
-# %% ../../../nbs/noisy_labels/images/labels.ipynb #ae0b6f74
+# %% ../../../nbs/noisy_labels/images/labels.ipynb #48008a74
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
+
+
 def _from_text(texts: Sequence[str]) -> NDArray[Any]:
-    whole = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
-    if all(whole.fullmatch(text) for text in texts if text):
+    if all(_WHOLE.fullmatch(text) for text in texts if text):
         return _as_labels([int(text.split(".")[0]) if text else -1 for text in texts])
     return _as_labels(texts)
 
@@ -149,7 +151,7 @@ def _body(reader: Any, header: list[str], path: Path, start: int) -> list[_Row]:
         raise BadInput(f"{path}, line {line}: {error}; {remedy}") from error
     return rows
 
-# %% ../../../nbs/noisy_labels/images/labels.ipynb #c3553186
+# %% ../../../nbs/noisy_labels/images/labels.ipynb #60a2f0ad
 def _plain_path(file: str) -> str:
     return posixpath.normpath(unicodedata.normalize("NFC", file).replace("\\", "/"))
 
@@ -186,5 +188,13 @@ def _read_labels(path: Path, files: Sequence[str]) -> NDArray[Any]:
         raise BadInput(
             f"{path} lists images that were not found: {', '.join(missing[:5])}{more}; "
             f"names run from {files[0]!r} to {files[-1]!r}"
+        )
+    # One stray word among numbers would silently turn "unlabeled" into a class.
+    words = [row for row in lines if texts[row] and not _WHOLE.fullmatch(texts[row])]
+    if "-1" in texts and 0 < 2 * len(words) < len(lines):
+        raise BadInput(
+            f"{path}, line {lines[words[0]]}: {texts[words[0]]!r} is not a whole "
+            "number, so -1 would be a class; mend it, or leave empty the labels "
+            "that are -1"
         )
     return _from_text(texts)

@@ -73,7 +73,7 @@ def _rank(data: ImageSet, probabilities: Tensor) -> pd.DataFrame:
     )
     return table.sort_values("score", ascending=False, kind="stable")
 
-# %% ../../../nbs/noisy_labels/images/suspects.ipynb #4b9539e4
+# %% ../../../nbs/noisy_labels/images/suspects.ipynb #9b83aa35
 def _clipped(value: object, width: int = 16) -> str:
     text = "".join(c if c.isprintable() else "?" for c in str(value))
     return text if len(text) <= width else f"{text[:5]}…{text[6 - width :]}"
@@ -88,7 +88,9 @@ def contact_sheet(data: ImageSet, suspects: pd.DataFrame, *, count: int = 48) ->
         raise BadInput(f"count={count} of {len(suspects)} suspects: draw 1 to 400")
     shown, columns = suspects.head(count), 6
     rows = math.ceil(len(shown) / columns)
-    figure, axes = new_figure(columns, rows, (8, 1.5 * rows), squeeze=False)
+    figure, axes = new_figure(columns, rows, (8, 1.6 * rows), squeeze=False)
+    figure.set_layout_engine(None)  # measuring so many axes takes seconds
+    figure.subplots_adjust(0.01, 0.05 / rows, 0.99, 1 - 0.35 / rows, 0, 2 / 3)
     for ax in axes.flat:
         ax.set_axis_off()
     for ax, row, case in zip(axes.flat, shown.index, shown.itertuples(), strict=False):
@@ -103,5 +105,5 @@ def contact_sheet(data: ImageSet, suspects: pd.DataFrame, *, count: int = 48) ->
         title = "{}\nlabel: {}\n→ {}"
         title = title.format(*map(_clipped, (case.file, case.label, case.suggested)))
         # A class may be named $x$, which is not to be typeset.
-        ax.set_title(title, fontsize=8, parse_math=False, usetex=False)
+        ax.set_title(title, fontsize=8, y=1, parse_math=False, usetex=False)
     return figure

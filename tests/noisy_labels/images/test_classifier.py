@@ -10,10 +10,10 @@ from torch import nn
 from torch.utils.data import TensorDataset
 
 from ssl_book.common.errors import BadInput
-from ssl_book.noisy_labels.generators import instance_noise
 from ssl_book.noisy_labels.images import feature_cache, plan
 from ssl_book.noisy_labels.images.classifier import NoisyLabelClassifier
 from ssl_book.noisy_labels.images.datasets import load_images
+from ssl_book.noisy_labels.images.fitting import Recipe
 
 DIGITS = load_images("digits")
 ROWS = np.flatnonzero(DIGITS.labels < 3)
@@ -24,6 +24,14 @@ GUESSING = 0.6  # over five deviations above chance on 100 images of 3 classes
 
 def quick(**options):
     return NoisyLabelClassifier(**{"pretrain_epochs": 2, "epochs": 5} | options)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_judges():
+    """How well the probes rank labels is tested with the suspects."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plan, "_judge_recipe", lambda n: Recipe(epochs=3))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +137,12 @@ def test_new_images_may_differ_in_size_and_colour(model):
     assert model.score(large, NEW_Y) > GUESSING
 
 
+def test_a_mistyped_class_is_named_before_training(capsys):
+    labels = ["Cat"] + ["cat" if y else "dog" for y in Y[1:]]
+    quick(verbose=True).fit(X, labels)
+    assert "labeled 'Cat': is that a slip?" in capsys.readouterr().err
+
+
 @pytest.mark.filterwarnings("ignore:the encoder has collapsed")  # two points: a line
 def test_two_labels_are_enough():
     assert len(quick().fit(X[:2], ["a", "b"]).suspects_) == 2
@@ -152,16 +166,3 @@ def test_two_labels_are_enough():
 def test_bad_input_is_explained(options, labels, message):
     with pytest.raises(BadInput, match=message):
         quick(**options).fit(X, labels)
-
-
-@pytest.mark.slow
-def test_default_flags_on_fashion_mnist():
-    try:
-        train = load_images("fashion-mnist")
-    except BadInput as error:
-        pytest.skip(str(error))
-    images, clean = train.images[:10_000], train.labels[:10_000]
-    noisy = instance_noise(images, clean, 0.4).labels
-    fitted = NoisyLabelClassifier().fit(images, noisy)
-    assert fitted.score(load_images("fashion-mnist", split="test")) >= 0.77
-    assert (noisy != clean)[fitted.suspects_.index[:1000]].mean() >= 0.9

@@ -13,6 +13,7 @@ from PIL import Image
 
 from ssl_book.cli import main
 from ssl_book.noisy_labels.images.datasets import load_images
+from ssl_book.noisy_labels.images.suspects import contact_sheet
 
 DIGITS = load_images("digits")
 ROWS = np.flatnonzero(DIGITS.labels < 3)[:24]
@@ -33,6 +34,12 @@ def photos(tmp_path, monkeypatch):
         Image.fromarray(pixels).resize((20 + row, 40)).convert(mode).save(path)
     Path("photos/.DS_Store").write_text("junk")
     shutil.copytree("photos/NA", "photos/.ipynb_checkpoints")
+
+
+@pytest.fixture(autouse=True)
+def short_sheet(monkeypatch):
+    """Drawing all the images would take most of each test's time."""
+    monkeypatch.setitem(contact_sheet.__kwdefaults__, "count", 2)
 
 
 @pytest.fixture
@@ -83,6 +90,10 @@ def test_corrupt_fit_correct_and_predict(run):
     assert list(predicted[0]) == ["file", "label", "confidence"]
     right = np.mean([row["file"].startswith(row["label"]) for row in predicted])
     assert right > 0.8
+    run("predict m photos/NA/001.JPG --out one.csv")
+    (one,) = table("one.csv")
+    same = next(row for row in predicted if row["file"] == "NA/001.JPG")
+    assert (one["file"], one["label"]) == ("001.JPG", same["label"])
     assert json.loads(said.out) == {
         "classes": CLASSES,
         "n_images": 24,

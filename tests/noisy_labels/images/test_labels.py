@@ -111,3 +111,8 @@ def test_strings_in_any_container(values):
 def test_other_labels_are_refused(values):
     with pytest.raises(BadInput, match="label"):
         _as_labels(values)
+
+
+def test_a_stray_word_does_not_make_a_class_of_minus_one(tmp_path):
+    with pytest.raises(BadInput, match="line 4: 'n/a' is not a whole number"):
+        read(tmp_path, "file,label\n007.png,3\n7.png,-1\nsub/café.png,n/a\n")

@@ -4,7 +4,7 @@ import torch
 from PIL import Image
 
 from ssl_book.common.errors import BadInput
-from ssl_book.noisy_labels.generators import symmetric_noise
+from ssl_book.noisy_labels.generators import instance_noise, symmetric_noise
 from ssl_book.noisy_labels.images.classifier import NoisyLabelClassifier
 from ssl_book.noisy_labels.images.datasets import load_images
 from ssl_book.noisy_labels.images.fitting import Recipe, fit_features
@@ -70,3 +70,16 @@ def test_the_sheet_shows_each_suspect_with_its_own_picture(tmp_path):
     ]
     with pytest.raises(BadInput, match="pass the same data"):
         contact_sheet(load_images(data.images), table)
+
+
+@pytest.mark.slow
+def test_default_flags_on_fashion_mnist():
+    try:
+        train = load_images("fashion-mnist")
+    except BadInput as error:
+        pytest.skip(str(error))
+    images, clean = train.images[:10_000], train.labels[:10_000]
+    noisy = instance_noise(images, clean, 0.4).labels
+    fitted = NoisyLabelClassifier().fit(images, noisy)
+    assert fitted.score(load_images("fashion-mnist", split="test")) >= 0.77
+    assert (noisy != clean)[fitted.suspects_.index[:1000]].mean() >= 0.9
