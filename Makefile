@@ -5,7 +5,7 @@ READY := .venv/.ready
 # One file at a time on each core, so each gets one thread. Four workers fit in memory.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=logical --maxprocesses=4
 
-.PHONY: book test lint test-browser test-slow bench page preview export colab-check clean
+.PHONY: book test lint test-browser test-slow bench bench-lightly page preview export colab-check clean
 
 book: $(READY)
 	$(BIN)/python -m tools.build
@@ -30,6 +30,15 @@ test-slow: $(READY)
 
 bench: $(READY)
 	@set -e; for script in benchmarks/[!_]*.py; do echo "== $$script"; $(BIN)/python $$script; done
+
+# lightly needs torchvision, which needs a torch of its own: about 6 GB.
+bench-lightly:
+	test -x .venv-lightly/bin/pip || $(PYTHON) -m venv .venv-lightly
+	.venv-lightly/bin/pip install --quiet -r benchmarks/lightly/requirements.txt --editable .
+	@# On import, lightly would ask its makers' server for its latest version.
+	export LIGHTLY_DID_VERSION_CHECK=True; \
+	.venv-lightly/bin/pytest -q --noconftest benchmarks/lightly && \
+	.venv-lightly/bin/python benchmarks/lightly/speed.py
 
 page: $(READY)
 	$(BIN)/python -m tools.outputs $(PAGE)

@@ -1,0 +1,141 @@
+import json
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from ssl_book import BadInput
+from ssl_book.cli import main
+from ssl_book.common.recorded import load_recorded
+from ssl_book.experiments import noise_study
+from ssl_book.experiments.noise_presets import PRESETS
+from ssl_book.experiments.noise_table import _entries, noise_table
+from ssl_book.experiments.real_pseudo_labels import real_pseudo_labels
+from ssl_book.noisy_labels.images.fitting import Recipe
+from ssl_book.noisy_labels.images.sources import _DEBIAN_FASHION
+
+GOOD = Recipe(epochs=5, batch_size=50, elr_weight=0)
+BAD = replace(GOOD, epochs=1, lr=1e3)
+TINY = replace(
+    PRESETS["quick"],
+    steps=3,
+    strength_steps=3,
+    n_labeled=200,
+    recipes={"SSL+CE": [BAD, GOOD], "MoCo+ELR": [GOOD], "pixels+CE": [GOOD]},
+    clean=[],
+    noises=[("instance", 0.4), ("asymmetric", 0.4)],
+    tuning=[("symmetric", 0.4)],
+    strengths=[1.0],
+)
+needs_fashion = pytest.mark.skipif(
+    not _DEBIAN_FASHION.exists(), reason="needs Debian's dataset-fashion-mnist"
+)
+
+
+def run(out, preset=TINY, **options):
+    return noise_table("digits", out, preset=preset, jobs=1, device="cpu", **options)
+
+
+def test_a_table_built_entry_by_entry_is_the_same_and_pretrains_once(
+    tmp_path, monkeypatch
+):
+    whole = run(tmp_path / "whole")
+    assert len(whole.runs) == 3 * 2 * TINY.seeds
+    run(tmp_path / "parts", method="MoCo+ELR", noise="instance")
+    pd.testing.assert_frame_equal(run(tmp_path / "parts").runs, whole.runs)
+    assert len(list((tmp_path / "parts/encoders").glob("*.safetensors"))) == 1
+    monkeypatch.setattr(noise_study, "fit_features", None)  # nothing is left to fit
+    pd.testing.assert_frame_equal(run(tmp_path / "parts").runs, whole.runs)
+
+
+def test_recipes_are_chosen_on_validation_images_and_another_seed(tmp_path):
+    table = run(tmp_path, method="SSL+CE")
+    assert set(table.tuning.split) == {"validation"}
+    assert not set(table.tuning.seed) & set(table.runs.seed)
+    assert [json.loads(text) for text in set(table.runs.recipe)] == [asdict(GOOD)]
+
+
+def test_a_changed_preset_reuses_no_stale_row(tmp_path):
+    run(tmp_path / "old", method="MoCo+ELR")
+    changed = replace(TINY, lr=0.1)
+    again, fresh = (
+        run(tmp_path / d, changed, method="MoCo+ELR") for d in ("old", "new")
+    )
+    pd.testing.assert_frame_equal(again.runs, fresh.runs)
+
+
+def test_no_image_is_in_two_splits():
+    splits = noise_study._read("digits", 10_000, 0).splits
+    images = torch.cat([images for images, _ in splits.values()])
+    assert len(images.unique(dim=0)) == len(images) == 1797
+
+
+@pytest.mark.parametrize("name", list(PRESETS))
+def test_every_method_gets_equal_tuning(name):
+    assert len({len(recipes) for recipes in PRESETS[name].recipes.values()}) == 1
+
+
+def test_the_paper_preset_runs_on_colour_images_when_shortened(tmp_path):
+    images = torch.randint(256, (30, 8, 8, 3), generator=torch.Generator()).byte()
+    file = tmp_path / "colour.npz"
+    np.savez(file, images=images, labels=np.arange(30) % 3)
+    method, paper = "MoCo+ELR fine-tuned", PRESETS["paper"]
+    recipes = {method: [replace(paper.recipes[method][0], epochs=1)]}
+    short = replace(paper, steps=1, seeds=1, recipes=recipes)
+    table = noise_table(file, tmp_path, preset=short, method=method, rate=0.2, jobs=1)
+    assert [(row["method"], row["rate"]) for row in table.to_list()] == [(method, 0.2)]
+
+
+def test_the_command_prints_the_fixed_keys(tmp_path, capsys):
+    line = "noise-table digits --method pixels+CE --rate 0.4 --jobs 1 --json --out"
+    assert main([*line.split(), str(tmp_path)]) == 0
+    (row,) = json.loads(capsys.readouterr().out)
+    assert {"method", "noise", "rate", "strength"} < set(row)
+    assert row["test_accuracy"]["mean"] > 0.5 > row["test_accuracy"]["std"]
+
+
+@pytest.mark.parametrize("options", [{"rate": 40}, {"method": "moco"}, {"preset": "x"}])
+def test_a_choice_that_matches_nothing_lists_those_that_do(options, tmp_path):
+    with pytest.raises(BadInput, match="use one of"):
+        run(tmp_path, **options)
+
+
+def test_the_record_has_the_entries_and_recipes_of_the_cpu_preset():
+    data, preset = load_recorded("noise_table").data, PRESETS["cpu"]
+    entries = pd.DataFrame(_entries(preset))
+    recorded = pd.DataFrame(data["runs"])[entries.columns].drop_duplicates()
+    assert recorded.to_dict("records") == entries.to_dict("records")
+    recipes = [*preset.clean, *(r for each in preset.recipes.values() for r in each)]
+    assert all(asdict(recipe) in data["recipes"] for recipe in recipes)
+
+
+@needs_fashion
+def test_a_recorded_entry_comes_from_this_code(tmp_path):
+    data, method = load_recorded("noise_table").data, "pixels+ELR"
+    runs = pd.DataFrame(data["runs"])
+    old = runs.query("method == @method and noise == 'instance' and rate == 0.4").iloc[
+        0
+    ]
+    recipe = noise_study._as_recipe(json.dumps(data["recipes"][old.recipe]))
+    preset = replace(PRESETS["cpu"], seeds=1, recipes={method: [recipe]})
+    options = {"method": method, "noise": "instance", "rate": 0.4, "device": "cpu"}
+    new = noise_table("fashion-mnist", tmp_path, preset=preset, jobs=1, **options)
+    # Another processor rounds differently, which may move a few of 10,000 images.
+    assert new.runs.accuracy[0] == pytest.approx(old.accuracy, abs=1e-3)
+
+
+def test_a_student_of_a_weak_labeler_learns_digits():
+    found = real_pseudo_labels("digits", 2, flip=False, epochs=10, device="cpu")
+    assert min(found["labeler"], found["student"], found["probe"]) > 0.5
+    with pytest.raises(BadInput, match="per_class=1000"):
+        real_pseudo_labels("digits", 1000)
+
+
+@needs_fashion
+@pytest.mark.slow
+def test_the_recorded_pseudo_label_study_comes_from_this_code():
+    old = pd.DataFrame(load_recorded("real_pseudo_labels").data).iloc[0]
+    new = real_pseudo_labels("fashion-mnist", int(old.per_class), device="cpu")
+    assert new["labeler"] == pytest.approx(old.labeler, abs=1e-3)
