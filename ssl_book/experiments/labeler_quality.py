@@ -59,7 +59,7 @@ def _students(
         "new_probe": _error(b @ fresh[:, rest], y[rest]),
     }
 
-# %% ../../nbs/experiments/labeler_quality.ipynb #327944a2
+# %% ../../nbs/experiments/labeler_quality.ipynb #1867aed5
 @dataclass(frozen=True)
 class NoiseLabeler:
     """Right with chance `accuracy`, and misled by one direction of the noise."""
@@ -76,7 +76,7 @@ class NoiseLabeler:
         theta = source.noise(1)[0]
         z = sample.noise.to(theta.dtype) @ theta / theta.norm() / source.setting.sigma_p
         score = NormalDist().inv_cdf(self.accuracy) * sample.y + z
-        return 2 * (score > 0).to(sample.y.dtype) - 1
+        return torch.ones_like(sample.y).masked_fill_(score <= 0, -1)
 
 # %% ../../nbs/experiments/labeler_quality.ipynb #58dfad4c
 _LOW = Setting(d=20, n_unlabeled=4000, sigma_p=2, m=10, sigma_0=0.01, lr=0.03)
@@ -169,7 +169,7 @@ def _jobs(seed: int, device: torch.device) -> Iterator[_Job]:
         s = _BASE.replace(n_unlabeled=n, sigma_p=3)
         yield "rounds", n, partial(two_rounds, s, seed, device=device)
 
-# %% ../../nbs/experiments/labeler_quality.ipynb #3426941d
+# %% ../../nbs/experiments/labeler_quality.ipynb #09a7ba14
 def record_labeler_quality(
     out: str | Path,
     *,
@@ -179,7 +179,8 @@ def record_labeler_quality(
 ) -> Recorded:
     """Run the experiments on labelers, and write `out`/labeler_quality.json.
 
-    The second round takes 20 seeds, and the others the first five of them.
+    The second round takes 20 seeds, and the others the first five of them. It takes
+    about 2 minutes of one core.
     """
     place, seeds = pick_device(device), list(range(seed, seed + 20))
     Path(out).mkdir(parents=True, exist_ok=True)

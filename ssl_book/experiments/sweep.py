@@ -42,7 +42,7 @@ def _explain(error: ValidationError) -> str:
     nearest = difflib.get_close_matches(name.lower(), _Spec.model_fields, 1, cutoff=0)
     return f"{name} is not part of a spec; did you mean {nearest[0]}?"
 
-# %% ../../nbs/experiments/sweep.ipynb #725c8543
+# %% ../../nbs/experiments/sweep.ipynb #e7778a25
 def _read(path: str | Path) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
@@ -58,16 +58,21 @@ def _read(path: str | Path) -> dict[str, Any]:
 
 
 def _parse(spec: str | Path | Mapping[str, Any]) -> _Spec:
+    values = dict(spec) if isinstance(spec, Mapping) else _read(spec)
+    if not values:
+        raise BadInput(f"the spec {spec} is empty: give it a [setting] or a [grid]")
     try:
-        parsed = _Spec.model_validate(
-            dict(spec) if isinstance(spec, Mapping) else _read(spec)
-        )
+        parsed = _Spec.model_validate(values)
     except ValidationError as error:
         raise BadInput(_explain(error)) from None
     if misplaced := sorted({"seed", "seeds"} & {*parsed.setting, *parsed.grid}):
         raise BadInput(f"{misplaced[0]} is inside a table: put seeds = N above both")
     if both := sorted(parsed.setting.keys() & parsed.grid.keys()):
         raise BadInput(f"{both[0]} is in both [setting] and [grid]: keep one")
+    for name, value in parsed.setting.items():
+        pair = name == "labeler_accuracy" and isinstance(value, list)
+        if isinstance(value, list) and not (pair and len(value) == 2):
+            raise BadInput(f"{name}={value} is a list: move it under [grid]")
     return parsed
 
 # %% ../../nbs/experiments/sweep.ipynb #988f1687

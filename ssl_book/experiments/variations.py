@@ -107,7 +107,7 @@ _CHANGES: Mapping[str, dict[str, Any]] = {
     "fine-tuning": {},
 }
 
-# %% ../../nbs/experiments/variations.ipynb #80fcd2d2
+# %% ../../nbs/experiments/variations.ipynb #6ee674e8
 def record_variations(
     out: str | Path,
     *,
@@ -115,7 +115,10 @@ def record_variations(
     device: str | torch.device = "auto",
     progress: bool = False,
 ) -> Recorded:
-    """Tune and test every variation, and write `out`/variations.json."""
+    """Tune and test every variation, and write `out`/variations.json.
+
+    It takes about 4 minutes of one core.
+    """
     place, seeds = pick_device(device), list(range(seed, seed + 7))
     Path(out).mkdir(parents=True, exist_ok=True)
     data: dict[str, Any] = {}

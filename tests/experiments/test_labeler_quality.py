@@ -36,7 +36,10 @@ def test_two_rounds_refuses_what_it_would_ignore(change):
         two_rounds(Setting(**change), device="cpu")
 
 
-@pytest.mark.parametrize(("name", "case"), [("biased", 0.4), ("rounds", 160)])
+CHEAP = [("biased", 0.4), ("high_dimension", "noise"), ("rounds", 160)]
+
+
+@pytest.mark.parametrize(("name", "case"), CHEAP)
 def test_a_recorded_run_can_be_recomputed(name, case):
     recorded = load_recorded("labeler_quality")
     old = next(row for row in recorded.data[name] if row["case"] == case)

@@ -81,6 +81,8 @@ def test_a_changed_fixed_value_reuses_nothing(tmp_path):
 def test_a_pair_of_accuracies_is_one_value(tmp_path):
     spec = {"setting": SMALL, "grid": {"labeler_accuracy": [1, [1, 0]]}}
     assert run(spec, tmp_path).table.labeler_test_error.tolist() == [0, 0.5]
+    fixed = {"setting": SMALL | {"labeler_accuracy": [1, 0]}}
+    assert run(fixed, tmp_path).counts["reused"] == 1
 
 
 def test_variations_of_the_training_can_be_swept(tmp_path):
@@ -125,6 +127,9 @@ def test_a_labeler_of_your_own_is_used_and_never_reused(tmp_path):
         ("seeds = [1, 2]", "how many"),
         ("seeds = 1e5\n[grid]\nq = [3, 4]", "200,000 runs"),
         ("[grid]\nq = 3", "give a list"),
+        ("# not written yet", "is empty"),
+        ("[setting]\nq = [3, 4]", r"move it under \[grid\]"),
+        ("[setting]\nlabeler_accuracy = [0.6, 0.7, 0.8]", r"under \[grid\]"),
         ("[grid]\nq = []", "at least one"),
         ("[grid]\nq = [3, 0.5]", "q=0.5"),
         ("[setting]\nq = 3\n[grid]\nq = [4]", "q is in both"),

@@ -45,3 +45,16 @@ def test_a_recorded_run_can_be_recomputed():
     # Processors differ in how they round float32.
     assert stage.test_loss == pytest.approx(old.test_loss, rel=0.01, abs=1e-5)
     assert stage.test_error == pytest.approx(old.test_error, abs=0.003)
+
+
+def test_the_separation_survives_all_but_relu():
+    def mean_errors(name):
+        table = pd.DataFrame(RECORDED[name]["runs"]).query("use == 'report'")
+        return table.groupby("recipe").test_error.mean()
+
+    labeler_error = 1 - Setting().labeler_accuracy
+    for name in RECORDED:
+        errors = mean_errors(name)
+        assert errors["downstream"] < labeler_error
+        if name != "fine-tuning":
+            assert (errors["supervised"] > labeler_error) == (name != "ReLU (q = 1)")
