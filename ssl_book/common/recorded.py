@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from .errors import BadInput
 
-# %% ../../nbs/common/recorded.ipynb #80055816
+# %% ../../nbs/common/recorded.ipynb #303a468b
 class Recorded(BaseModel, frozen=True):
     """Numbers from a finished run, and how to get them again."""
 
@@ -25,9 +25,8 @@ class Recorded(BaseModel, frozen=True):
     data: dict[str, Any]
 
     def __str__(self) -> str:
-        return (
-            f"Recorded by `{self.command}`: {len(self.seeds)} seeds, {self.hardware}."
-        )
+        seeds = f"{len(self.seeds)} seed" + "s" * (len(self.seeds) != 1)
+        return f"Recorded by `{self.command}`: {seeds}, {self.hardware}."
 
     def save(self, path: str | Path) -> None:
         """Write the result as JSON. An old file stays until the new one is whole."""

@@ -92,7 +92,7 @@ def real_pseudo_labels(
     scores = {name: float((y == truth).double().mean()) for name, y in guesses.items()}
     return scores | {"copied": int((same & wrong).sum()) / max(1, int(wrong.sum()))}
 
-# %% ../../nbs/experiments/real_pseudo_labels.ipynb #1e92ee8a
+# %% ../../nbs/experiments/real_pseudo_labels.ipynb #374c3e06
 def _trial(device: str, setting: dict[str, Any], seed: int) -> dict[str, float]:
     return real_pseudo_labels("fashion-mnist", **setting, seed=seed, device=device)
 
@@ -104,11 +104,8 @@ def record_real_pseudo_labels(
 
     The work is kept in the folder `out/real_pseudo_labels`, and resumed from there.
     """
-    where, seeds, name = (
-        pick_device(device),
-        range(seed, seed + 8),
-        "real_pseudo_labels",
-    )
+    where, name = pick_device(device), "real_pseudo_labels"
+    seeds = range(seed, seed + 8)
     table = run_grid(
         partial(_trial, str(where)),
         [{"per_class": 2}, {"per_class": 10}],
@@ -120,11 +117,12 @@ def record_real_pseudo_labels(
     ).table
     for message in table.message[table.status != "ok"]:
         raise BadInput(f"a run failed: {message}")
+    data: Any = table.drop(columns=["status", "message"]).round(4).to_dict("list")
     recorded = Recorded(
         command=f"ssl-book record {name} --seed {seed} --out DIR",
         seeds=list(seeds),
         hardware=device_name(where),
-        data=table.drop(columns=["status", "message"]).round(4).to_dict("list"),
+        data=data,
     )
     recorded.save(Path(out, f"{name}.json"))
     return recorded

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['sweep']
 
-# %% ../../nbs/experiments/sweep.ipynb #7b0288e6
+# %% ../../nbs/experiments/sweep.ipynb #e7e4081b
 import difflib
 import tomllib
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -20,12 +20,12 @@ from ..common.errors import BadInput
 from ..common.grid import MAX_RUNS, Sweep, combinations, run_grid
 from ..common.seeds import numpy_rng
 from ..pseudo_labels.model.results import STAGES
-from ..pseudo_labels.model.setting import Setting
+from ..pseudo_labels.model.setting import Setting, _Size
 from ..pseudo_labels.model.simulation import simulate
 
-# %% ../../nbs/experiments/sweep.ipynb #29a14524
+# %% ../../nbs/experiments/sweep.ipynb #97fea7ef
 class _Spec(BaseModel, extra="forbid"):
-    seeds: int = Field(1, ge=1, le=MAX_RUNS)
+    seeds: Annotated[_Size, Field(le=MAX_RUNS)] = 1
     setting: dict[str, Any] = {}
     grid: dict[str, Any] = {}
 

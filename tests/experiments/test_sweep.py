@@ -123,6 +123,7 @@ def test_a_labeler_of_your_own_is_used_and_never_reused(tmp_path):
         ("grid = 3", "make it a table"),
         ("[grid]\nq = [3]\nseeds = 3", "seeds = N above"),
         ("seeds = 0", "seeds=0"),
+        ("seeds = true", "seeds=True"),
         ("seeds = 1e12", "limit of 100,000"),
         ("seeds = [1, 2]", "how many"),
         ("seeds = 1e5\n[grid]\nq = [3, 4]", "200,000 runs"),

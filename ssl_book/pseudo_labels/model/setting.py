@@ -51,7 +51,7 @@ def _explain(error: ValidationError, values: dict[str, Any]) -> str:
         remedy = "use a name such as 'Adam', or pass a class to simulate(optimizer=...)"
     return f"{name}={values.get(name)!r}: {remedy}"
 
-# %% ../../../nbs/pseudo_labels/model/setting.ipynb #9debd3e4
+# %% ../../../nbs/pseudo_labels/model/setting.ipynb #ca5ae16a
 class Setting(BaseModel):
     """One experiment of Part I. The defaults lie in the regime of the theorems.
 
@@ -143,6 +143,9 @@ class Setting(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             raise BadInput(_explain(error, values)) from None
+        for name, value in values.items():
+            if isinstance(value, bool) and name != "balanced":
+                raise BadInput(f"{name}={value}: use a number")
         if self.lr and self.lr * self.weight_decay >= 1:
             raise BadInput(
                 f"lr={self.lr:g} with weight_decay={self.weight_decay:g} wipes out "

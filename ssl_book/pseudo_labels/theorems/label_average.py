@@ -21,8 +21,10 @@ from ..model.labelers import FlipLabeler
 from ..model.setting import Setting
 from ..model.simulation import Trial, draw_trial
 
-# %% ../../../nbs/pseudo_labels/theorems/label_average.ipynb #75949197
-def _weights(trial: Trial) -> tuple[NDArray[np.float64], ...]:
+# %% ../../../nbs/pseudo_labels/theorems/label_average.ipynb #0a0b279e
+def _weights(
+    trial: Trial,
+) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.float64]]:
     """Each ŷ_i y_i c_i, whether its class is early, and Λ̂_r, at every step."""
     s, y = trial.setting, trial.sample.y
     run = trial.pretrain(

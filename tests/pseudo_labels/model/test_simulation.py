@@ -52,6 +52,7 @@ def test_every_tensor_is_made_on_the_given_device(setting, options):
         ({"d": 2.5}, "d=2.5: use a whole number"),
         ({"d": float("inf")}, "d=inf: use a whole number"),
         ({"m": True}, "m=True: use a whole number"),
+        ({"q": True}, "q=True: use a number"),
         ({"sigma_p": float("nan")}, "sigma_p=nan: make it a finite number"),
         ({"labeler_accuracy": 80}, "labeler_accuracy=80: use a number from 0 to 1"),
         ({"labeler_accuracy": (0.9, -1)}, "labeler_accuracy=(0.9, -1)"),
