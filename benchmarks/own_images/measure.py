@@ -63,10 +63,9 @@ def accuracy(model: NoisyLabelClassifier, features: Array, labels: Array) -> flo
     return float(np.mean(model.classes_[best] == labels))
 
 
-def shares(wrong: Array, order: Array) -> dict[str, float]:
-    """The share of wrong labels at the top of the list `order`."""
-    tops = len(wrong) // 10, 3 * len(wrong) // 10
-    return {f"wrong in first {k:,}": wrong[order[:k]].sum() / k for k in tops}
+def shares(wrong: Array, order: Array, *tops: int) -> dict[str, float]:
+    """The share of wrong labels among the first few of the list `order`."""
+    return {f"wrong in first {k:,}": wrong[order[:k]].mean() for k in tops}
 
 
 def cleanlab_lists(features: Array, noisy: Array) -> dict[str, Array]:
@@ -99,10 +98,11 @@ def defaults() -> Iterator[dict[str, Any]]:
     (images, clean), test = first(10_000), first(10_000, "test")
     model = NoisyLabelClassifier(verbose=True)
     for noisy in draws(model, images, clean):
-        ours = shares(noisy != clean, model.suspects_.index.to_numpy())
+        ours = shares(noisy != clean, model.suspects_.index.to_numpy(), 1000, 3000)
         yield {"name": "ssl-book", "accuracy": model.score(*test), **ours}
+        # cleanlab lists only the labels that it flags, which can be under 3,000.
         for name, order in cleanlab_lists(model.transform(images), noisy).items():
-            yield {"name": name, **shares(noisy != clean, order)}
+            yield {"name": name, **shares(noisy != clean, order, 1000)}
 
 
 def encoders() -> Iterator[dict[str, Any]]:
@@ -112,7 +112,7 @@ def encoders() -> Iterator[dict[str, Any]]:
         model, features = NoisyLabelClassifier(verbose=True, **options), None
         for noisy in draws(model, images, clean):
             features = model.transform(test) if features is None else features
-            found = shares(noisy != clean, model.suspects_.index.to_numpy())
+            found = shares(noisy != clean, model.suspects_.index.to_numpy(), 200, 600)
             yield {"name": name, "accuracy": accuracy(model, features, truth), **found}
         assert features is not None
         score = accuracy(model.refit(images, clean), features, truth)
