@@ -52,7 +52,7 @@ def _preprocessing(name: str) -> tuple[int, Any, Any]:
         return size, 0.0, 1.0
     return size, found.get("image_mean", 0.5), found.get("image_std", 0.5)
 
-# %% ../../../nbs/noisy_labels/images/huggingface.ipynb #4ecd71a9
+# %% ../../../nbs/noisy_labels/images/huggingface.ipynb #439a579d
 class HuggingFaceEncoder(nn.Module):
     """The image model `name`, on the Hub or in a folder, giving (n, features).
 
@@ -88,7 +88,9 @@ class HuggingFaceEncoder(nn.Module):
         try:
             with torch.autocast(images.device.type, torch.bfloat16, fast):
                 hidden: Tensor = self.model(pixel_values=pixels).last_hidden_state
-        except ValueError as error:
+        except torch.OutOfMemoryError:
+            raise
+        except (ValueError, RuntimeError) as error:
             raise BadInput(
                 f"{self.name} refuses these images ({error}): leave image_size unset"
             ) from error

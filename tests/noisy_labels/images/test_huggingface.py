@@ -110,3 +110,5 @@ def test_dinov2_from_the_command_line(tmp_path, monkeypatch, capsys):
     loaded = NoisyLabelClassifier.load("m")
     assert loaded.image_shape_ == (1, 224, 224)
     assert loaded.score("test.npz") == accuracy
+    with pytest.raises(BadInput, match="leave image_size unset"):
+        loaded.encoder_(torch.ones(1, 1, 8, 8))  # smaller than one patch
