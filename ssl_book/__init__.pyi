@@ -8,6 +8,7 @@ from .noisy_labels.generators import instance_noise as instance_noise
 from .noisy_labels.generators import symmetric_noise as symmetric_noise
 from .noisy_labels.images.classifier import NoisyLabelClassifier as NoisyLabelClassifier
 from .noisy_labels.images.datasets import load_images as load_images
+from .noisy_labels.images.suspects import contact_sheet as contact_sheet
 from .noisy_labels.theorems.alignment_uniformity import alignment_loss as alignment_loss
 from .noisy_labels.theorems.alignment_uniformity import (
     uniformity_loss as uniformity_loss,

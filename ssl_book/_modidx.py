@@ -540,6 +540,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                           'ssl_book/noisy_labels/images/labels.py'),
                                                      'ssl_book.noisy_labels.images.labels._read_labels': ( 'noisy_labels/images/labels.html#_read_labels',
                                                                                                            'ssl_book/noisy_labels/images/labels.py'),
+                                                     'ssl_book.noisy_labels.images.labels._refuse_lookalikes': ( 'noisy_labels/images/labels.html#_refuse_lookalikes',
+                                                                                                                 'ssl_book/noisy_labels/images/labels.py'),
                                                      'ssl_book.noisy_labels.images.labels._rows': ( 'noisy_labels/images/labels.html#_rows',
                                                                                                     'ssl_book/noisy_labels/images/labels.py'),
                                                      'ssl_book.noisy_labels.images.labels._unmarked': ( 'noisy_labels/images/labels.html#_unmarked',

@@ -51,12 +51,13 @@ def _common(seed: int, device: str) -> dict[str, Any]:
 def _print(json: bool, document: Any, text: object) -> None:
     print(dumps(document, allow_nan=False) if json else text)
 
-# %% ../nbs/cli.ipynb #9d7125a5
+# %% ../nbs/cli.ipynb #343f062f
 @_app.command(name="table1")
 def _table1(
     *,
     seeds: _Whole = 10,
     labelers: _Whole = 1,
+    steps: _Whole = 200,
     precision: Literal["auto", "float32", "bfloat16"] = "auto",
     out: Path | None = None,
     seed: _Seed = 0,
@@ -71,6 +72,8 @@ def _table1(
         How many seeds to run.
     labelers
         Number of pseudo-labelers, K.
+    steps
+        Steps of gradient descent. The paper takes 200.
     precision
         Number type of the two matrix products.
     out
@@ -78,9 +81,8 @@ def _table1(
     """
     from ssl_book.experiments.table1 import table1
 
-    table = table1(
-        seeds, labelers=labelers, precision=precision, out=out, **_common(seed, device)
-    )
+    options: dict[str, Any] = {"labelers": labelers, "steps": steps, "out": out}
+    table = table1(seeds, precision=precision, **options, **_common(seed, device))
     _print(json, table.to_dict(), table)
 
 # %% ../nbs/cli.ipynb #b917e685

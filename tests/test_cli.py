@@ -86,7 +86,7 @@ def test_check_reports_and_exits_1_on_a_failure(capsys, monkeypatch):
 def test_table1_prints_and_stores_the_same_figures(capsys, monkeypatch, tmp_path):
     full = Setting.appendix_b
     small = {"d": 200, "n_unlabeled": 100, "steps": 5}
-    monkeypatch.setattr(Setting, "appendix_b", lambda **more: full(**small, **more))
+    monkeypatch.setattr(Setting, "appendix_b", lambda **more: full(**more | small))
     status, out, _ = run(capsys, f"table1 --seeds 2 --out {tmp_path / 'new'} --json")
     runs = Recorded.load(tmp_path / "new/table1.json").data["runs"]
     first, second = (each["pretrain"]["test_loss"] for each in runs)

@@ -100,7 +100,7 @@ def _connect(scheduler: str) -> Any:
         from distributed import Client
     except ImportError:
         raise BadInput(
-            f"scheduler={scheduler!r} needs Dask: pip install 'ssl-book[dask]'"
+            f"scheduler={scheduler!r} needs Dask: pip install 'dask[distributed]'"
         ) from None
     try:
         return Client(scheduler, set_as_default=False)  # type: ignore[no-untyped-call]

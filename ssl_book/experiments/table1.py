@@ -44,7 +44,7 @@ _PUBLISHED = {
 def _spread(mean: float, std: float) -> str:
     return f"{mean:.3g} ± {std:.2g}" if mean else "0"
 
-# %% ../../nbs/experiments/table1.ipynb #6e54aaec
+# %% ../../nbs/experiments/table1.ipynb #27a3cd09
 @dataclass(frozen=True, repr=False)
 class Table1:
     """The paper's Table 1 over several seeds. `runs` holds each seed's figures."""
@@ -75,7 +75,13 @@ class Table1:
 
     def __repr__(self) -> str:
         head = f"Table 1 over {len(self.runs)} seed(s), in {self.precision}"
-        return f"{head}\n{self.to_frame().to_string()}"
+        lines = [head, self.to_frame().to_string()]
+        if late := sum(run["pretrain"]["test_error"] > 0.005 for run in self.runs):
+            lines.append(
+                f"In {late} run(s) pre-training stopped before it had learned both "
+                "classes, and the means include that. More steps would finish it."
+            )
+        return "\n".join(lines)
 
 # %% ../../nbs/experiments/table1.ipynb #f8ccc960
 def _linear_error(trial: Trial) -> float:
@@ -98,12 +104,13 @@ def _figures(result: Result, linear_error: float) -> dict[str, Any]:
         run[stage] |= {k: [float(f"{x:.4g}") for x in v] for k, v in curves.items()}
     return run | {"labeler": plain["labeler"], "linear": {"test_error": linear_error}}
 
-# %% ../../nbs/experiments/table1.ipynb #9da9d36a
+# %% ../../nbs/experiments/table1.ipynb #6db6dff8
 def table1(
     seeds: int = 10,
     *,
     seed: int = 0,
     labelers: int = 1,
+    steps: int = 200,
     precision: str = "auto",
     device: str | torch.device = "auto",
     out: str | Path | None = None,
@@ -112,11 +119,11 @@ def table1(
     """Run the experiment of Appendix B on `seeds` seeds, counting from `seed`.
 
     `out` is a folder for `table1.json`, which holds every seed's figures and curves.
-    With K labelers, K > 1, the file is `table1_kK.json`.
+    Other `labelers` or `steps` than the paper's show in its name: `table1_k3_t300`.
     """
     if not isinstance(seeds, int) or not 1 <= seeds <= 10_000:
         raise BadInput(f"seeds={seeds!r}: use a whole number from 1 to 10,000")
-    setting, runs = Setting.appendix_b(labelers=labelers), []
+    setting, runs = Setting.appendix_b(labelers=labelers, steps=steps), []
     if out is not None:
         Path(out).mkdir(parents=True, exist_ok=True)  # fail before the work, not after
     options: dict[str, Any] = {"precision": precision, "device": device}
@@ -128,10 +135,12 @@ def table1(
             _figures(result, _linear_error(draw_trial(setting, each, **options)))
         )
     if out is not None:
-        suffix = "" if labelers == 1 else f"_k{labelers}"
+        suffix = f"_k{labelers}" * (labelers != 1) + f"_t{steps}" * (steps != 200)
         Recorded(
             command=f"ssl-book table1 --seeds {seeds} --seed {seed} "
-            f"--labelers {labelers} --precision {result.precision}",
+            f"--labelers {labelers} --precision {result.precision}"
+            + f" --steps {steps}"
+            * (steps != 200),
             seeds=list(range(seed, seed + seeds)),
             hardware=result.device,
             data={"runs": runs, "precision": result.precision},

@@ -7,9 +7,7 @@ from ssl_book.experiments.table1 import _PUBLISHED, Table1, table1
 from ssl_book.pseudo_labels.model.simulation import draw_trial
 
 
-def assert_on_target(table):
-    assert table["pretrain"]["test_error"]["mean"] < 0.005
-    assert table["downstream"]["test_error"]["mean"] < 0.005
+def assert_as_published(table):
     assert abs(table["supervised"]["test_error"]["mean"] - 0.5) < 0.03
     assert table["supervised"]["train_loss"]["mean"] < 1e-5
     for (stage, metric), (mean, std) in _PUBLISHED.items():
@@ -17,10 +15,23 @@ def assert_on_target(table):
             assert abs(table[stage][metric]["mean"] - mean) < 2 * std
 
 
-def test_the_recorded_table_is_on_target():
+def test_the_recorded_table_lies_within_the_published_spreads():
     recorded = load_recorded("table1")
     assert len(recorded.seeds) == 10
-    assert_on_target(Table1(**recorded.data).to_dict())
+    assert_as_published(Table1(**recorded.data).to_dict())
+
+
+def test_the_only_seed_that_errs_has_a_late_bank_and_more_steps_mend_it():
+    short, longer = load_recorded("table1"), load_recorded("table1_t300")
+    for stage in ("pretrain", "downstream"):
+        errors = [run[stage]["test_error"] for run in short.data["runs"]]
+        assert np.flatnonzero(errors).tolist() == longer.seeds
+        assert longer.data["runs"][0][stage]["test_error"] == 0
+    assert "In 1 run(s)" in repr(Table1(**short.data))
+    s = Setting.appendix_b(steps=2)
+    trial = draw_trial(s, longer.seeds[0], precision="bfloat16", device="cpu")
+    x = trial.pretrain().trajectory.lambda_hat[:, 0].min(1)
+    assert 200 < x[0] / (x[1] - x[0]) < 300  # the take-off time, 1 / (C x)
 
 
 @pytest.mark.parametrize(("name", "labelers"), [("table1", 1), ("table1_k3", 3)])
@@ -40,9 +51,9 @@ def test_the_record_comes_from_this_code(name, labelers):
 
 
 @pytest.mark.slow
-def test_ten_seeds_are_on_target_and_bfloat16_moves_no_entry():
+def test_ten_seeds_are_as_published_and_bfloat16_moves_no_entry():
     exact, fast = (table1(10, precision=p).to_dict() for p in ("float32", "bfloat16"))
-    assert_on_target(exact)
+    assert_as_published(exact)
     for (stage, metric), (_, std) in _PUBLISHED.items():
         assert (
             abs(exact[stage][metric]["mean"] - fast[stage][metric]["mean"]) <= std / 10

@@ -27,8 +27,7 @@ def _transformers(name: str) -> Iterator[Any]:
         package = importlib.import_module("transformers")
     except ImportError as error:
         raise BadInput(
-            f"encoder={name!r} needs transformers: "
-            "run pip install 'ssl-book[huggingface]'"
+            f"encoder={name!r} needs transformers: run pip install transformers"
         ) from error
     try:
         yield package

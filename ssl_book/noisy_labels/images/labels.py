@@ -151,9 +151,20 @@ def _body(reader: Any, header: list[str], path: Path, start: int) -> list[_Row]:
         raise BadInput(f"{path}, line {line}: {error}; {remedy}") from error
     return rows
 
-# %% ../../../nbs/noisy_labels/images/labels.ipynb #60a2f0ad
+# %% ../../../nbs/noisy_labels/images/labels.ipynb #cd9baffb
 def _plain_path(file: str) -> str:
     return posixpath.normpath(unicodedata.normalize("NFC", file).replace("\\", "/"))
+
+
+def _refuse_lookalikes(path: Path, lines: Mapping[str, int]) -> None:
+    seen: dict[str, str] = {}
+    for label, line in lines.items():
+        twin = seen.setdefault(re.sub(r"(?<=\S)\s+(?=\S)", " ", label), label)
+        if twin != label:
+            raise BadInput(
+                f"{path}: {twin!r} (line {lines[twin]}) and {label!r} (line {line}) "
+                "differ only in their spaces: write them alike"
+            )
 
 
 def _read_labels(path: Path, files: Sequence[str]) -> NDArray[Any]:
@@ -189,6 +200,7 @@ def _read_labels(path: Path, files: Sequence[str]) -> NDArray[Any]:
             f"{path} lists images that were not found: {', '.join(missing[:5])}{more}; "
             f"names run from {files[0]!r} to {files[-1]!r}"
         )
+    _refuse_lookalikes(path, {texts[row]: line for row, line in lines.items()})
     # One stray word among numbers would silently turn "unlabeled" into a class.
     words = [row for row in lines if texts[row] and not _WHOLE.fullmatch(texts[row])]
     if "-1" in texts and 0 < 2 * len(words) < len(lines):

@@ -94,7 +94,7 @@ def _download(name: str, split: str) -> _Arrays:
     except (ImportError, RuntimeError, AttributeError, OSError) as error:
         raise BadInput(
             f"{name} needs torchvision, which does not import ({error!s:.80}): "
-            f"run pip install 'ssl-book[torchvision]', {instead}"
+            f"run pip install torchvision, {instead}"
         ) from error
     root = Path(os.environ.get("SSL_BOOK_DATA") or Path.home() / ".cache/ssl-book")
     try:

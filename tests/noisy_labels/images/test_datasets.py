@@ -175,7 +175,7 @@ def test_no_extra_and_no_network_say_what_to_do(monkeypatch):
         raise URLError("no route")
 
     mock_torchvision(monkeypatch)
-    with pytest.raises(BadInput, match=r"pip install 'ssl-book\[torchvision\]'"):
+    with pytest.raises(BadInput, match="pip install torchvision"):
         load_images("cifar10")
     mock_torchvision(monkeypatch, CIFAR10=offline)
     with pytest.raises(BadInput, match=r"cannot download cifar10.*connect"):

@@ -93,7 +93,7 @@ def test_an_unknown_name_and_a_text_model_are_explained(network):
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(BadInput, match=r"ssl-book\[huggingface\]"):
+    with pytest.raises(BadInput, match="pip install transformers"):
         NoisyLabelClassifier(encoder="facebook/dinov2-small").fit(X, Y)
 
 

@@ -116,3 +116,11 @@ def test_other_labels_are_refused(values):
 def test_a_stray_word_does_not_make_a_class_of_minus_one(tmp_path):
     with pytest.raises(BadInput, match="line 4: 'n/a' is not a whole number"):
         read(tmp_path, "file,label\n007.png,3\n7.png,-1\nsub/café.png,n/a\n")
+
+
+@pytest.mark.parametrize("space", ["\xa0", "  ", "\t"])
+def test_labels_that_differ_only_in_their_spaces_are_named(space, tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text(f"file,label\na,red fox\nb,red{space}fox\n", encoding="utf-8")
+    with pytest.raises(BadInput, match=r"line 2.*line 3.*spaces"):
+        _read_labels(path, ["a", "b"])
