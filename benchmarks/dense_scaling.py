@@ -34,9 +34,8 @@ if __name__ == "__main__":
         full = pool.apply(run, (20_000, 20_000))
         for name, size in {"d": (2_000, 20_000), "n": (20_000, 2_000)}.items():
             seconds, gb = pool.apply(run, size)
-            print(
-                f"10 × {name}: {full[0] / seconds:.1f} × time, {full[1] / gb:.1f} × memory"
-            )
+            slower, larger = full[0] / seconds, full[1] / gb
+            print(f"10 × {name}: {slower:.1f} × time, {larger:.1f} × memory")
         for precision in ("float32", "bfloat16"):
             seconds, gb = pool.apply(whole_table, (precision,))
             print(f"table1 in {precision}: {seconds:.0f} s a seed, peak {gb:.2f} GB")

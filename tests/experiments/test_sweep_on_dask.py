@@ -138,5 +138,5 @@ def test_an_address_where_nothing_listens(tmp_path):
 
 def test_without_dask_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(BadInput, match="pip install .dask"):
+    with pytest.raises(BadInput, match="pip install 'dask"):
         sweep(SPEC, tmp_path, scheduler="unused")

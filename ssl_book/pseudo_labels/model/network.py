@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['vote', 'Network', 'logistic_loss']
 
-# %% ../../../nbs/pseudo_labels/model/network.ipynb #762ece3d
-import torch
+# %% ../../../nbs/pseudo_labels/model/network.ipynb #21c3cb8f
 from torch import Tensor, nn
 
 from ...common.errors import BadInput

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['train_probe']
 
-# %% ../../../nbs/pseudo_labels/model/probe.ipynb #762ece3d
-import torch
+# %% ../../../nbs/pseudo_labels/model/probe.ipynb #7a862707
 from torch import Tensor
 
 from .gradient import pulls

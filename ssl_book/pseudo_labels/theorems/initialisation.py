@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['CLAIMS']
 
-# %% ../../../nbs/pseudo_labels/theorems/initialisation.ipynb #5b3a3332
+# %% ../../../nbs/pseudo_labels/theorems/initialisation.ipynb #89d9054b
 import math
 from functools import partial
 
 import numpy as np
 import torch
 from scipy.integrate import quad
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_ndtr
 from torch import Tensor
 
 from ...common.claims import Claim, Comparison, at_least, at_most

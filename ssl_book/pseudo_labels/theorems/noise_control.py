@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['CLAIMS', 'noise_rate', 'race_ratio']
 
-# %% ../../../nbs/pseudo_labels/theorems/noise_control.ipynb #5b3a3332
+# %% ../../../nbs/pseudo_labels/theorems/noise_control.ipynb #a1f08b68
 import math
 from functools import partial
 
-import numpy as np
 import torch
 
 from ...common.claims import Claim, Comparison, at_least, at_most
