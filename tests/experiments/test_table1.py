@@ -30,8 +30,9 @@ def test_the_only_seed_that_errs_has_a_late_bank_and_more_steps_mend_it():
     assert "In 1 run(s)" in repr(Table1(**short.data))
     s = Setting.appendix_b(steps=2)
     trial = draw_trial(s, longer.seeds[0], precision="bfloat16", device="cpu")
-    x = trial.pretrain().trajectory.lambda_hat[:, 0].min(1)
-    assert 200 < x[0] / (x[1] - x[0]) < 300  # the take-off time, 1 / (C x)
+    start = trial.pretrain().trajectory.lambda_hat[0, 0].min()
+    p = 1 - longer.data["runs"][0]["labeler"]["test_error"]
+    assert 200 < 1 / (1.5 * s.lr * s.d * (p - 0.5) * start) < 300  # the take-off time
 
 
 @pytest.mark.parametrize(("name", "labelers"), [("table1", 1), ("table1_k3", 3)])

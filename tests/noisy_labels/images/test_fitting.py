@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pytest
 import torch
-from torch.nn import functional as F
 
 from ssl_book.common.errors import BadInput
 from ssl_book.common.seeds import torch_rng
@@ -17,7 +16,10 @@ IMAGES, LABELS = torch.from_numpy(DIGITS.images[:65]), DIGITS.labels[:65]
 
 def test_cross_entropy_memorises_wrong_labels_and_elr_does_not():
     clean = torch.arange(300) % 3
-    x = torch.randn(300, 400, generator=torch_rng(0)) + 6 * F.one_hot(clean, 400)
+    # Adam moves all coordinates equally fast, so a signal is learned early only if
+    # it is spread over many of them.
+    means, noise = torch.randn(303, 400, generator=torch_rng(0)).split([3, 300])
+    x = 0.3 * means[clean] + noise
     noisy = symmetric_noise(clean, 0.3).labels
     wrong = noisy != clean
     recipe = Recipe(epochs=150, lr=3e-3, weight_decay=0, elr_weight=5)

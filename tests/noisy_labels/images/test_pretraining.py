@@ -19,15 +19,16 @@ IMAGES = torch.from_numpy(TRAIN.images)
 @pytest.mark.parametrize("method", ["moco", "byol"])
 def test_pretraining_teaches_a_probe_to_read_altered_digits(method):
     augmentation = Augmentation(flip=False)
-    altered = augmentation(torch.from_numpy(TEST.images), torch.Generator())
+    four_times = torch.from_numpy(TEST.images).repeat(4, 1, 1, 1)
+    altered = augmentation(four_times, torch.Generator())
     accuracy = []
-    for steps in (0, 200):
+    for steps in (0, 600):
         encoder = pretrain(
             IMAGES, method, steps=steps, augmentation=augmentation, device="cpu"
         ).encoder
         recipe = Recipe(epochs=20, elr_weight=0)
         probe = fit_images(IMAGES, TRAIN.labels, recipe, encoder=encoder, device="cpu")
-        accuracy.append(probe.accuracy(altered, TEST.labels))
+        accuracy.append(probe.accuracy(altered, torch.tensor(TEST.labels).repeat(4)))
     assert accuracy[1] > accuracy[0] + 0.1  # 3 standard errors on 500 images
 
 
