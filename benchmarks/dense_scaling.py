@@ -19,14 +19,14 @@ def usage() -> np.ndarray:
     return np.array([time.perf_counter(), os.times().user, peak_gb()])
 
 
-def run(d: int, n: int) -> np.ndarray:
+def run(d: int, n: int) -> list[float]:
     """Seconds, processor seconds outside the kernel, and memory beyond a tiny run's."""
     options = {"steps": 10, "n_test": 100, "labeler": "flip"}
     for size in ({"d": 200, "n_unlabeled": 200}, {"d": d, "n_unlabeled": n}):
         before = usage()
         setting = Setting.appendix_b(**size, **options)
         simulate(setting, engine="dense", precision="float32", device="cpu")
-    return usage() - before
+    return list(usage() - before)
 
 
 def whole_table(precision: str) -> tuple[float, float]:

@@ -83,16 +83,10 @@ def explorer_html(runs: Sequence[dict[str, Any]]) -> str:
     figure.update_layout(
         template="simple_white",
         height=560,
-        margin={"l": 55, "r": 20, "t": 65, "b": 220},
+        margin={"l": 55, "r": 20, "t": 85, "b": 220},
         title={"text": first["title"], "x": 0.5, "y": 0.98},
-        legend={
-            "orientation": "h",
-            "x": 0.5,
-            "xanchor": "center",
-            "xref": "container",
-            "y": 1,
-            "yanchor": "bottom",
-        },
+        # On a phone the legend takes two lines, for which the top margin has room.
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         dragmode=False,
         xaxis=_log_axis("time ηt", [run["time"] for run in runs]),
         yaxis=_log_axis("largest response", [run[k] for run in runs for k in _CURVES]),
