@@ -269,7 +269,7 @@ def _fit(
     image_size
         The working size in pixels; at most 32, or a pretrained model's, if not given.
     encoder
-        small, resnet18, or a Hugging Face name such as facebook/dinov2-small.
+        small, medium, resnet18, or a Hugging Face name such as facebook/dinov2-small.
     flip
         Whether an image's mirror image is of the same class.
     test

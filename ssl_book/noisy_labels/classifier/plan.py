@@ -35,7 +35,7 @@ from ..reading.datasets import ImageSet
 # %% ../../../nbs/noisy_labels/classifier/plan.ipynb #2d283574
 _BATCH = 256  # of pre-training
 _GIVEN = "precomputed"  # in place of an encoder: the data are embeddings
-_OWN = ("small", "resnet18", _GIVEN)
+_OWN = ("small", "medium", "resnet18", _GIVEN)
 
 
 def _probe_recipe(
@@ -98,8 +98,8 @@ class _Plan:
         )
         if stray or not isinstance(self.encoder, str | nn.Module):
             raise BadInput(
-                f"encoder={self.encoder!r}: use small, resnet18, precomputed, or a "
-                "Hugging Face name such as facebook/dinov2-small"
+                f"encoder={self.encoder!r}: use small, medium, resnet18, precomputed, "
+                "or a Hugging Face name such as facebook/dinov2-small"
             )
         numpy_rng(self.seed)  # checks it
 

@@ -98,8 +98,9 @@ def pretrain(
 
     `method` is `moco`, `byol`, or a callable `(encoder, n_features)` that gives a
     module like them, such as `partial(MoCo, temperature=0.1)`. `encoder` is `small`,
-    `resnet18`, or a module, which is copied. The file `checkpoint` is written every
-    `save_seconds`, and resumed if it exists. A collapse gives a `CollapseWarning`.
+    `medium`, `resnet18`, or a module, which is copied. The file `checkpoint` is written
+    every `save_seconds`, and resumed if it exists. A collapse gives a
+    `CollapseWarning`.
     """
     images, where = as_images(images), pick_device(device)
     schedule = Schedule(steps, batch_size, weight_decay, precision)

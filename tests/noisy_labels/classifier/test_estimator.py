@@ -125,6 +125,14 @@ def test_a_module_of_your_own_is_copied_and_can_be_saved(tmp_path):
         NoisyLabelClassifier.load(tmp_path, encoder=nn.Flatten())
 
 
+def test_the_medium_encoder_is_saved_by_its_name(tmp_path):
+    fitted = quick(encoder="medium").fit(X, Y)
+    fitted.save(tmp_path)
+    loaded = NoisyLabelClassifier.load(tmp_path)
+    np.testing.assert_allclose(loaded.predict_proba(X), fitted.predict_proba(X), 1e-3)
+    assert loaded.score(NEW_X, NEW_Y) > GUESSING
+
+
 def test_it_works_with_scikit_learn(model):
     assert cross_val_score(quick(), X, Y, cv=2).min() > GUESSING
     with pytest.raises(NotFittedError):

@@ -10,6 +10,7 @@ from ssl_book.noisy_labels.images.encoders import (
     make_encoder,
     starting_encoder,
 )
+from ssl_book.noisy_labels.images.pretraining import pretrain
 
 CPU = torch.device("cpu")
 
@@ -29,11 +30,25 @@ def test_resnet18_has_the_usual_size_and_keeps_full_resolution_in_its_stem():
 
 
 @pytest.mark.parametrize("shape", [(1, 8, 8), (1, 28, 28), (3, 33, 70), (5, 1, 1)])
-def test_the_small_encoder_takes_any_shape(shape):
+@pytest.mark.parametrize("name", ["small", "medium"])
+def test_the_small_encoders_take_any_shape(name, shape):
     images = pixels(3, *shape)
-    network = starting_encoder("small", images, device=CPU)
+    network = starting_encoder(name, images, device=CPU)
     features = encode(network, images, device=CPU)
     assert len(features) == 3 and features.isfinite().all()
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_the_cosine_filters_are_orthonormal_and_never_trained(channels):
+    images = pixels(8, channels, 32, 32)
+    start = starting_encoder("medium", images, device=CPU)
+    filters = start[1].weight.flatten(1)
+    torch.testing.assert_close(filters @ filters.T, torch.eye(16))
+    assert filters[0].std() < 1e-6  # the smoothest is the mean brightness
+    end = pretrain(images, steps=3, encoder="medium", device=CPU).encoder
+    assert torch.equal(end[1].weight, start[1].weight)
+    assert not torch.equal(end[3].weight, start[3].weight)
+    assert encode(end, images, device=CPU).shape == (8, 2048)
 
 
 def test_the_seed_fixes_the_weights_and_global_state_is_untouched():
