@@ -30,13 +30,14 @@ _DINO = "facebook/dinov2-small"
 _OWN = {"pretrained+GCE": _gce, "pretrained+1-NN": KNeighborsClassifier(1)}
 
 
-def _preset(last: int | None) -> Preset:
+def _preset(last: int | None, *, pixels: bool = True) -> Preset:
     cpu = PRESETS["cpu"]
     rows = {
         "pretrained+CE": cpu.recipes["SSL+CE"],
         "pretrained+ELR": cpu.recipes["MoCo+ELR"],
-        "pixels+ELR": cpu.recipes["pixels+ELR"],
     }
+    if pixels:
+        rows["pixels+ELR"] = cpu.recipes["pixels+ELR"]
     noises = [("none", 0.0), *(("instance", r) for r in (0.2, 0.4, 0.6, 0.8, 0.9))]
     return replace(
         cpu, recipes=rows, clean=[], noises=noises, all_labels=True, last=last
@@ -81,9 +82,7 @@ def record_cifar10_heads(
 ) -> Recorded:
     """As `record_cifar10` on all 50,000 labels, with just `fit`, CE and ELR."""
     options = {"seed": seed, "device": device, "progress": progress}
-    preset = _preset(None)
-    heads = {k: v for k, v in preset.recipes.items() if k.startswith("pretrained")}
-    preset = replace(preset, recipes=heads)
+    preset = _preset(None, pixels=False)
     return _record("cifar10_heads", "cifar10", out, preset, **options)
 
 
@@ -95,6 +94,7 @@ def record_cifar100(
     device: str = "auto",
     progress: bool = False,
 ) -> Recorded:
-    """As `record_cifar10`, on CIFAR-100 and without people's labels."""
+    """As `record_cifar10`, on CIFAR-100, with just `fit`, CE, ELR and our noise."""
     options = {"seed": seed, "device": device, "progress": progress}
-    return _record("cifar100", "cifar100", out, _preset(last), methods=_OWN, **options)
+    preset = _preset(last, pixels=False)
+    return _record("cifar100", "cifar100", out, preset, **options)

@@ -31,6 +31,7 @@ from ssl_book.noisy_labels.classifier.model_file import (
 )
 from .plan import _GIVEN, _Plan
 from .reviews import _apply, _read_reviews
+from .trial import _cleaning_wins
 from .verdict import _CROWDED, _judge
 from ..images.encoders import encode, starting_encoder
 from ..images.feature_cache import FeatureCache
@@ -115,10 +116,10 @@ def _read_like(X: Any, y: Any, shape: tuple[int, ...], **options: Any) -> ImageS
 class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """An image classifier for labels of which some are wrong or missing.
 
-    `encoder` is `small`, `resnet18` or an `nn.Module`, and is pre-trained on all the
-    images by `pretrain`, `moco` or `byol`. With `pretrain="none"` it learns from the
-    labels alone. `encoder` may also name a Hugging Face model, which is used as it is,
-    or be `precomputed`, which says that `X` holds embeddings, (n, features).
+    `encoder` is `small`, `medium`, `resnet18` or an `nn.Module`, and is pre-trained on
+    all the images by `pretrain`, `moco` or `byol`. With `pretrain="none"` it learns
+    from the labels alone. `encoder` may also name a Hugging Face model, which is used
+    as it is, or be `precomputed`, which says that `X` holds embeddings, (n, features).
 
     The linear head on top tunes itself, unless you give a `loss`, `elr` or `ce`, or its
     `epochs`. `pretrain_epochs` and `image_size` follow the data if not given. Set
@@ -346,8 +347,12 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             features, given, checked=checked, n_classes=len(classes), **plan.options
         )
         encoder, head = cache.encoder, tuned.head
-        # Cleaning needs gaps between the classes. Without them, ELR is the safer head.
-        if not plan.tunes_itself or tuned.crowding > _CROWDED:
+        # Without gaps between the classes, cleaning has to prove itself.
+        keep_tuned = plan.tunes_itself and (
+            tuned.crowding <= _CROWDED
+            or _cleaning_wins(features, codes, len(classes), **plan.options)
+        )
+        if not keep_tuned:
             encoder, head = plan.trained(reviewed, features, codes, len(classes), cache)
         verdict = _judge(plan, reviewed, classes, features, given, checked, tuned)
 
