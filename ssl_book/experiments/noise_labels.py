@@ -50,9 +50,11 @@ def _given(
         found = load_images(data, labels=source)
         codes = np.array([numbers.get(str(label), -1) for label in found.labels])
         if len(bad := rows[(codes[rows] < 0) | ~found.labeled[rows]]):
+            row = bad.min()
+            label = repr(str(found.labels[row])) if found.labeled[row] else "no label"
             raise BadInput(
-                f"the labels {name!r} give image {data.files[bad.min()]!r} none of the "
-                f"classes {[*numbers]!r:.60}: give each training image one"
+                f"the labels {name!r} give {label:.60} to image {data.files[row]!r}: "
+                f"each training image needs one of the classes {[*numbers]!r:.60}"
             )
         given[name] = torch.from_numpy(codes)
         rates.append((name, round(float(np.mean(codes[rows] != true)), 3)))

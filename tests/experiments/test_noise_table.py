@@ -136,6 +136,14 @@ def test_given_labels_meet_their_own_images(all_labels, tmp_path):
     assert found["right", 0] > 0.7 and found["shifted", 1] < 0.1
 
 
+@pytest.mark.parametrize(("label", "named"), [(12, "'12'"), (-1, "no label")])
+def test_a_given_label_that_is_no_class_is_named(label, named, tmp_path):
+    labels = np.full_like(load_images("digits").labels, label)
+    labels[0] = 0
+    with pytest.raises(BadInput, match=f"give {named} to image"):
+        run(tmp_path, TINY, labels=labels, method="pixels+CE")
+
+
 def test_the_record_has_the_entries_and_recipes_of_the_cpu_preset():
     data, preset = load_recorded("noise_table").data, PRESETS["cpu"]
     entries = pd.DataFrame(_entries(preset))
