@@ -84,6 +84,7 @@ parts:
       - file: nbs/noisy_labels/images/elr
       - file: nbs/experiments/noise_table
       - file: nbs/experiments/cifar
+      - file: nbs/experiments/cifar10_alone
       - file: nbs/experiments/why_it_works
       - file: nbs/experiments/real_pseudo_labels
   - caption: "Part II: finding wrong labels"

@@ -398,6 +398,7 @@ def _record(
         "real_pseudo_labels",
         "cifar10",
         "cifar10_heads",
+        "cifar10_alone",
         "cifar100",
         "human_noise",
         "why_it_works",
@@ -420,7 +421,7 @@ def _record(
     last
         For cifar10, cifar100 and human_noise: use just this many training images.
     """
-    module = "cifar" if name.startswith("cifar") else name
+    module = "cifar" if name in ("cifar10", "cifar10_heads", "cifar100") else name
     record = getattr(import_module(f"ssl_book.experiments.{module}"), f"record_{name}")
     options = {} if last is None else {"last": last}
     if options and "last" not in signature(record).parameters:

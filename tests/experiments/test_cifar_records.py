@@ -1,6 +1,6 @@
 """The CIFAR records hold what their code asks for, and that code runs on other data."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from ssl_book.common.recorded import load_recorded
-from ssl_book.experiments import cifar, human_noise
+from ssl_book.experiments import cifar, cifar10_alone, human_noise
 from ssl_book.experiments.noise_labels import _HUMAN
 from ssl_book.noisy_labels.generators import symmetric_noise
+
+README = Path(__file__).parents[2] / "README.md"
 
 
 def test_the_table_has_every_method_noise_seed_and_recipe():
@@ -22,6 +24,28 @@ def test_the_table_has_every_method_noise_seed_and_recipe():
         assert sorted(found) == sorted(noises * preset.seeds)
     recipes = [recipe for each in preset.recipes.values() for recipe in each]
     assert all(asdict(recipe) in data["recipes"] for recipe in recipes)
+
+
+def assert_whole(data, preset, more=()):
+    runs = pd.DataFrame(data["runs"])
+    for method in (*preset.recipes, *more):
+        found = runs[runs.method == method]
+        noises = zip(found.noise, found.rate, strict=True)
+        assert sorted(noises) == sorted([*preset.noises] * preset.seeds)
+    recipes = [recipe for each in preset.recipes.values() for recipe in each]
+    assert all(asdict(recipe) in data["recipes"] for recipe in recipes)
+
+
+def test_the_record_of_cifar100_is_whole():
+    preset = cifar._preset(None, pixels=False)
+    assert_whole(load_recorded("cifar100").data, preset, ["fit"])
+
+
+def test_the_record_with_no_outside_data_is_whole():
+    data, preset = load_recorded("cifar10_alone").data, cifar10_alone._preset()
+    assert_whole(data["all"], preset)
+    assert_whole(data["few"], cifar10_alone._controls(preset))
+    assert set(data["all"]["runs"]["steps"]) == {0, preset.steps}
 
 
 def test_the_calibration_groups_add_up_to_the_counts():
@@ -44,10 +68,42 @@ def test_a_verdict_is_marked_against_the_true_labels():
     assert human_noise._ours(x, labels, np.roll(true, 1), device="cpu")["f1"] < 0.5
 
 
-def test_the_readme_quotes_the_full_size_record():
-    data = load_recorded("cifar10_heads").data
+@pytest.mark.parametrize(
+    ("name", "quoted"),
+    [("cifar10_heads", ["noise == 'worst'"]), ("cifar100", [])],
+)
+def test_the_readme_quotes_the_full_size_record(name, quoted):
+    data = load_recorded(name).data
     runs = pd.DataFrame(data["runs"]).query("method == 'fit'")
-    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    readme = README.read_text(encoding="utf-8")
     assert data["n_train"] == 50_000
-    for rows in ("noise == 'none'", "rate == 0.9", "noise == 'worst'"):
+    for rows in ("noise == 'none'", "rate == 0.9", *quoted):
         assert f"{runs.query(rows).accuracy.mean():.1%}" in readme
+
+
+@pytest.mark.parametrize(
+    ("part", "method", "rate"),
+    [
+        ("all", "MoCo+ELR", 0),
+        ("all", "MoCo+ELR", 0.9),
+        ("few", "MoCo+ELR", 0.8),
+        ("few", "scratch+ELR", 0.8),
+    ],
+)
+def test_the_readme_quotes_the_record_with_no_outside_data(part, method, rate):
+    runs = pd.DataFrame(load_recorded("cifar10_alone").data[part]["runs"])
+    found = runs[(runs.method == method) & (runs.rate == rate)].accuracy.mean()
+    assert f"{found:.1%}" in README.read_text(encoding="utf-8")
+
+
+def test_the_study_with_no_outside_data_runs_on_other_images(tmp_path):
+    preset = cifar10_alone._preset()
+    rows = {"MoCo+ELR": preset.recipes["MoCo+ELR"][:2]}
+    sizes = {"steps": 2, "seeds": 1, "n_labeled": 100, "last": 200, "clean": []}
+    tiny = replace(preset, recipes=rows, noises=[("none", 0.0)], **sizes)
+    options = {"seed": 0, "device": "cpu", "progress": False}
+    data = cifar10_alone._run("digits", tmp_path, tiny, **options)
+    assert data["all"]["runs"]["method"] == ["MoCo+ELR"]
+    assert set(data["few"]["runs"]["method"]) == {"MoCo+ELR", "scratch+ELR"}
+    clean, _, noisy = pd.DataFrame(data["memorised"]).sort_values("rate").accuracy
+    assert clean > noisy
