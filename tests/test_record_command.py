@@ -10,7 +10,7 @@ import pytest
 
 from ssl_book import cli
 from ssl_book.common.recorded import Recorded
-from ssl_book.experiments import explorer
+from ssl_book.experiments import cifar, explorer
 
 
 def test_a_records_own_command_makes_it_again(tmp_path, monkeypatch, capsys):
@@ -28,7 +28,7 @@ def test_a_records_own_command_makes_it_again(tmp_path, monkeypatch, capsys):
 def test_every_name_reaches_a_function_that_takes_the_flags(
     name, tmp_path, monkeypatch
 ):
-    file = "cifar" if name.startswith("cifar") else name
+    file = "cifar" if hasattr(cifar, f"record_{name}") else name
     module, calls = import_module(f"ssl_book.experiments.{file}"), []
     bind = signature(getattr(module, f"record_{name}")).bind
     monkeypatch.setattr(
