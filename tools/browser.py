@@ -20,6 +20,9 @@ SCREENS = {"desktop": (1280, 900), "phone": (390, 740)}
 THEMES: tuple[Theme, ...] = ("light", "dark")
 
 _FAULTS = Path(__file__).with_name("faults.js").read_text(encoding="utf-8")
+_CODE_ON_SCREEN = """() => [...document.querySelectorAll(".cell_input:not(details *)")]
+  .filter((code) => code.getBoundingClientRect().top < innerHeight)
+  .map((code) => `code on the first screen: ${code.innerText.slice(0, 80)}`)"""
 
 
 def find_chromium() -> str:
@@ -114,6 +117,11 @@ class Site:
         links = {link for link in seen["links"] if link.startswith(self.url)}
         found.update(f"dead link: {link}" for link in links if self._is_dead(link))
         return sorted(found.union(visit.reported))
+
+
+def code_on_first_screen(visit: Visit) -> list[str]:
+    """Code that precedes the idea. Ask before `Site.faults` unfolds the page."""
+    return list(visit.page.evaluate(_CODE_ON_SCREEN))
 
 
 def use_theme(page: Page, theme: Theme) -> None:

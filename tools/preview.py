@@ -36,6 +36,7 @@ def preview(name: str) -> list[str]:
     with browser.chromium() as chromium, browser.serve(chromium, built) as site:
         for screen, theme in views.items():
             with site.visit(f"{name}.html", screen) as visit:
+                faults.update(browser.code_on_first_screen(visit))
                 faults.update(site.faults(visit))
                 browser.use_theme(visit.page, theme)
                 count = _photograph(visit.page, folder / screen)

@@ -9,20 +9,24 @@ from tools import browser, pages
 pytestmark = pytest.mark.browser
 
 
-CODE_ON_SCREEN = """() => [...document.querySelectorAll(".cell_input:not(details *)")]
-  .filter((code) => code.getBoundingClientRect().top < innerHeight)
-  .map((code) => `code on the first screen: ${code.innerText.slice(0, 80)}`)"""
-
-
 @pytest.mark.parametrize("name", pages.toc_pages())
 def test_page_has_no_faults(site, name):
     # Typesetting takes most of the time, so one visit serves both screens.
     with site.visit(f"{name}.html") as visit:
-        faults = visit.page.evaluate(CODE_ON_SCREEN)
+        faults = browser.code_on_first_screen(visit)
         for screen, (width, height) in browser.SCREENS.items():
             visit.page.set_viewport_size({"width": width, "height": height})
             faults += [f"{screen}: {fault}" for fault in site.faults(visit)]
     assert not faults, "\n".join(faults)
+
+
+def test_code_on_the_first_screen_is_seen(site):
+    code = '<div class="cell_input"><pre>x = 1</pre></div>'
+    with site.visit(f"{pages.toc_pages()[0]}.html") as visit:
+        article = visit.page.locator("article").first
+        article.evaluate("(a, html) => a.insertAdjacentHTML('afterbegin', html)", code)
+        faults = browser.code_on_first_screen(visit)
+    assert faults == ["code on the first screen: x = 1"]
 
 
 @pytest.fixture(scope="module")
